@@ -1,150 +1,174 @@
-/* A message and its answer through each of the other point-to-point interfaces, at sizes that nothing is tuned to. */
-#include "test/bench/bench.h"
+/* A message and its answer through each of the other point-to-point interfaces, at sizes that nothing is tuned to.
+ * floor: cached streaming
+ */
+#include "test/bench/messages.h"
 
 enum { PARTITIONS = 4, BUFFER_SPACE = 4 << 20 };
 
-typedef struct {
-    void *buffer;
-    int size;
-    int peer;
-    MPI_Request send;
-    MPI_Request recv;
-} link_t;
+static int peer;
+static MPI_Request sending = MPI_REQUEST_NULL;
+static MPI_Request receiving = MPI_REQUEST_NULL;
 
-typedef void step_t(link_t *link);
-
-static void send(link_t *link)
+static void ssend(const void *buffer, size_t size)
 {
-    MPI_Send(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD);
+    MPI_Ssend(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
 }
 
-static void recv(link_t *link)
+static void bsend(const void *buffer, size_t size)
 {
-    MPI_Recv(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Bsend(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
 }
 
-static void ssend(link_t *link)
-{
-    MPI_Ssend(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD);
-}
-
-static void bsend(link_t *link)
-{
-    MPI_Bsend(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD);
-}
-
-static void isend(link_t *link)
+static void isend(const void *buffer, size_t size)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Isend(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD, &request);
+    MPI_Isend(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void irecv(link_t *link)
+static void irecv(void *buffer, size_t size)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Irecv(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD, &request);
+    MPI_Irecv(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void recv_any(link_t *link)
+static void recv_any(void *buffer, size_t size)
 {
     MPI_Status status;
-    MPI_Recv(link->buffer, link->size, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+    MPI_Recv(buffer, (int)size, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
 }
 
-static void probe_and_recv(link_t *link)
+static void probe_and_recv(void *buffer, size_t size)
 {
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    MPI_Mprobe(link->peer, 0, MPI_COMM_WORLD, &message, &status);
-    MPI_Mrecv(link->buffer, link->size, MPI_BYTE, &message, &status);
+    MPI_Mprobe(peer, 0, MPI_COMM_WORLD, &message, &status);
+    MPI_Mrecv(buffer, (int)size, MPI_BYTE, &message, &status);
 }
 
-static void start_send(link_t *link)
+static void start_send(const void *buffer, size_t size)
 {
-    MPI_Start(&link->send);
-    MPI_Wait(&link->send, MPI_STATUS_IGNORE);
+    if (sending == MPI_REQUEST_NULL) {
+        MPI_Send_init(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &sending);
+    }
+    MPI_Start(&sending);
+    MPI_Wait(&sending, MPI_STATUS_IGNORE);
 }
 
-static void start_recv(link_t *link)
+static void start_recv(void *buffer, size_t size)
 {
-    MPI_Start(&link->recv);
-    MPI_Wait(&link->recv, MPI_STATUS_IGNORE);
+    if (receiving == MPI_REQUEST_NULL) {
+        MPI_Recv_init(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &receiving);
+    }
+    MPI_Start(&receiving);
+    MPI_Wait(&receiving, MPI_STATUS_IGNORE);
 }
 
-static void ping_pong(const char *name, link_t *link, step_t *sending, step_t *receiving)
+#if MPI_VERSION >= 4
+static void send_large_count(const void *buffer, size_t size)
 {
-    const size_t size = (size_t)link->size;
-    for (bench_t bench = bench_start(2, "%s %s", name, bench_size_name(size)); bench_next(&bench);) {
+    MPI_Send_c(buffer, (MPI_Count)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+}
+
+static void recv_large_count(void *buffer, size_t size)
+{
+    MPI_Recv_c(buffer, (MPI_Count)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void send_partitions(const void *buffer, size_t size)
+{
+    if (sending == MPI_REQUEST_NULL) {
+        MPI_Psend_init(buffer, PARTITIONS, (int)size / PARTITIONS, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &sending);
+    }
+    MPI_Start(&sending);
+    for (int partition = 0; partition < PARTITIONS; partition++) {
+        MPI_Pready(partition, sending);
+    }
+    MPI_Wait(&sending, MPI_STATUS_IGNORE);
+}
+
+static void recv_partitions(void *buffer, size_t size)
+{
+    if (receiving == MPI_REQUEST_NULL) {
+        MPI_Precv_init(buffer, PARTITIONS, (int)size / PARTITIONS, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &receiving);
+    }
+    start_recv(buffer, size);
+}
+#endif
+
+static const struct {
+    const char *name;
+    void (*send)(const void *buffer, size_t size);
+    void (*recv)(void *buffer, size_t size);
+} forms[] = {
+    {"synchronous", ssend, recv_bytes},
+    {"buffered", bsend, recv_bytes},
+    {"nonblocking", isend, irecv},
+    {"wildcards", send_bytes, recv_any},
+    {"matched probe", send_bytes, probe_and_recv},
+    {"persistent", start_send, start_recv},
+#if MPI_VERSION >= 4
+    {"large-count", send_large_count, recv_large_count},
+    {"partitioned", send_partitions, recv_partitions},
+#endif
+};
+
+/* A ready send needs its receive to be posted, so each rank posts the next before it answers. */
+static void ready(size_t size)
+{
+    void *buffers[] = {bench_allocate(size), bench_allocate(size)};
+    MPI_Request request = MPI_REQUEST_NULL;
+    int posted = 0;
+    MPI_Irecv(buffers[posted], (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &request);
+    for (bench_t bench = bench_start(2, "ready %s", bench_size_name(size)); bench_next(&bench);) {
         for (int sender = 0; sender < 2; sender++) {
             if (sender == bench_rank) {
-                bench_mark(&bench, link->buffer, size, sender);
-                sending(link);
+                bench_mark(&bench, buffers[!posted], size, sender);
+                MPI_Rsend(buffers[!posted], (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
             } else {
-                receiving(link);
-                BENCH_REQUIRE(bench_holds(&bench, link->buffer, size, sender));
+                MPI_Wait(&request, MPI_STATUS_IGNORE);
+                BENCH_REQUIRE(bench_holds(&bench, buffers[posted], size, sender));
+                posted = !posted;
+                MPI_Irecv(buffers[posted], (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &request);
             }
         }
     }
+    MPI_Cancel(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    bounce(bench_start_floor(2, "ready %s", bench_size_name(size)), buffers[0], size, bare_send, bare_recv);
+    free(buffers[0]);
+    free(buffers[1]);
 }
 
-static void ping_pong_on_requests(const char *name, link_t *link, step_t *sending)
+static void free_if_made(MPI_Request *request)
 {
-    ping_pong(name, link, sending, start_recv);
-    MPI_Request_free(&link->send);
-    MPI_Request_free(&link->recv);
-}
-
-#if MPI_VERSION >= 4
-static void send_large_count(link_t *link)
-{
-    MPI_Send_c(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD);
-}
-
-static void recv_large_count(link_t *link)
-{
-    MPI_Recv_c(link->buffer, link->size, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-}
-
-static void start_partitions(link_t *link)
-{
-    MPI_Start(&link->send);
-    for (int partition = 0; partition < PARTITIONS; partition++) {
-        MPI_Pready(partition, link->send);
+    if (*request != MPI_REQUEST_NULL) {
+        MPI_Request_free(request);
     }
-    MPI_Wait(&link->send, MPI_STATUS_IGNORE);
 }
-
-static void newer_forms(link_t *link)
-{
-    const int each = link->size / PARTITIONS;
-    ping_pong("large-count", link, send_large_count, recv_large_count);
-    MPI_Psend_init(link->buffer, PARTITIONS, each, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &link->send);
-    MPI_Precv_init(link->buffer, PARTITIONS, each, MPI_BYTE, link->peer, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &link->recv);
-    ping_pong_on_requests("partitioned", link, start_partitions);
-}
-#endif
 
 void bench_group(void)
 {
+    peer = 1 - bench_rank;
     void *space = bench_allocate(BUFFER_SPACE);
     MPI_Buffer_attach(space, BUFFER_SPACE);
-    for (const size_t *size = BENCH_SIZES(24, 2900, 300000); *size != 0; size++) {
-        link_t link = {bench_allocate(*size), (int)(*size / PARTITIONS * PARTITIONS), 1 - bench_rank, MPI_REQUEST_NULL,
-                       MPI_REQUEST_NULL};
-        ping_pong("synchronous", &link, ssend, recv);
-        ping_pong("buffered", &link, bsend, recv);
-        ping_pong("nonblocking", &link, isend, irecv);
-        ping_pong("wildcards", &link, send, recv_any);
-        ping_pong("matched probe", &link, send, probe_and_recv);
-        MPI_Send_init(link.buffer, link.size, MPI_BYTE, link.peer, 0, MPI_COMM_WORLD, &link.send);
-        MPI_Recv_init(link.buffer, link.size, MPI_BYTE, link.peer, 0, MPI_COMM_WORLD, &link.recv);
-        ping_pong_on_requests("persistent", &link, start_send);
-#if MPI_VERSION >= 4
-        newer_forms(&link);
-#endif
-        free(link.buffer);
+    for (const size_t *drawn = BENCH_SIZES(24, 2900, 300000); *drawn != 0; drawn++) {
+        const size_t size = *drawn / PARTITIONS * PARTITIONS;
+        void *buffer = bench_allocate(size);
+        for (size_t form = 0; form < sizeof forms / sizeof forms[0]; form++) {
+            const char *name = forms[form].name;
+            bounce(bench_start(2, "%s %s", name, bench_size_name(size)), buffer, size, forms[form].send,
+                   forms[form].recv);
+            bounce(bench_start_floor(2, "%s %s", name, bench_size_name(size)), buffer, size, bare_send, bare_recv);
+            free_if_made(&sending);
+            free_if_made(&receiving);
+        }
+        free(buffer);
+        ready(size);
     }
     int detached = 0;
     MPI_Buffer_detach(&space, &detached);

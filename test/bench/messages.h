@@ -2,27 +2,53 @@
 #ifndef TEST_BENCH_MESSAGES_H
 #define TEST_BENCH_MESSAGES_H
 
-#include "test/bench/bench.h"
+#include "test/bench/bare.h"
 
 enum { STREAM_LENGTH = 64 };
 
-/* One way. Each rank sends the buffer that it has just received into. */
-static inline void ping_pong(size_t size)
+/* A buffer of an odd size starts at an odd place too. */
+static inline size_t misalignment_of(size_t size)
 {
-    void *buffer = bench_allocate(size);
-    int peer = 1 - bench_rank;
-    for (bench_t bench = bench_start(2, "ping-pong %s", bench_size_name(size)); bench_next(&bench);) {
+    return size % 64 == 0 ? 0 : size % 61;
+}
+
+static inline void send_bytes(const void *buffer, size_t size)
+{
+    MPI_Send(buffer, (int)size, MPI_BYTE, 1 - bench_rank, 0, MPI_COMM_WORLD);
+}
+
+static inline void recv_bytes(void *buffer, size_t size)
+{
+    MPI_Recv(buffer, (int)size, MPI_BYTE, 1 - bench_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Runs a case of two operations a round. Each rank sends the buffer that it has just received into. */
+__attribute__((always_inline)) static inline void bounce(bench_t bench, void *buffer, size_t size,
+                                                         void (*send)(const void *buffer, size_t size),
+                                                         void (*recv)(void *buffer, size_t size))
+{
+    while (bench_next(&bench)) {
         for (int sender = 0; sender < 2; sender++) {
             if (sender == bench_rank) {
                 bench_mark(&bench, buffer, size, sender);
-                MPI_Send(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+                send(buffer, size);
             } else {
-                MPI_Recv(buffer, (int)size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                recv(buffer, size);
                 BENCH_REQUIRE(bench_holds(&bench, buffer, size, sender));
             }
         }
     }
-    free(buffer);
+}
+
+/* One way. The floor uses the two functions given. */
+__attribute__((always_inline)) static inline void ping_pong(size_t size, void (*send)(const void *buffer, size_t size),
+                                                            void (*recv)(void *buffer, size_t size))
+{
+    char *memory = bench_allocate(size + misalignment_of(size));
+    char *buffer = memory + misalignment_of(size);
+    bounce(bench_start(2, "ping-pong %s", bench_size_name(size)), buffer, size, send_bytes, recv_bytes);
+    bounce(bench_start_floor(2, "ping-pong %s", bench_size_name(size)), buffer, size, send, recv);
+    free(memory);
 }
 
 /* Each of a burst of nonblocking messages, which the receiver acknowledges as a whole. */
@@ -49,6 +75,28 @@ static inline void stream(size_t size)
                 BENCH_REQUIRE(bench_holds(&bench, buffers + (size_t)i * size, size, i));
             }
         }
+    }
+    free(buffers);
+}
+
+/* The floor of `stream`, with the functions given. */
+static inline void bare_stream(size_t size, void (*send)(const void *buffer, size_t size),
+                               void (*recv)(void *buffer, size_t size))
+{
+    char *buffers = bench_allocate(STREAM_LENGTH * size);
+    for (bench_t bench = bench_start_floor(STREAM_LENGTH, "stream %s", bench_size_name(size)); bench_next(&bench);) {
+        for (int i = 0; i < STREAM_LENGTH; i++) {
+            char *buffer = buffers + (size_t)i * size;
+            if (bench_rank == 0) {
+                bench_write(&bench, buffer, size, i);
+                send(buffer, size);
+            } else {
+                recv(buffer, size);
+                BENCH_REQUIRE(bench_holds(&bench, buffer, size, i));
+            }
+        }
+        char acknowledgement = 0;
+        bench_rank == 0 ? recv(&acknowledgement, 1) : send(&acknowledgement, 1);
     }
     free(buffers);
 }

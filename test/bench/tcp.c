@@ -10,6 +10,8 @@
 
 #include "test/bench/messages.h"
 
+static int socket_fd;
+
 static int connect_ranks(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -31,40 +33,33 @@ static int connect_ranks(void)
     return fd;
 }
 
-static void transfer(int fd, char *buffer, size_t size, bool sending)
+static void send_on_socket(const void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t moved = sending ? send(fd, buffer + done, size - done, MSG_DONTWAIT)
-                                : recv(fd, buffer + done, size - done, MSG_DONTWAIT);
+        const ssize_t moved = send(socket_fd, (const char *)buffer + done, size - done, MSG_DONTWAIT);
+        BENCH_REQUIRE(moved > 0 || errno == EAGAIN);
+        done += moved > 0 ? (size_t)moved : 0;
+    }
+}
+
+static void recv_on_socket(void *buffer, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t moved = recv(socket_fd, (char *)buffer + done, size - done, MSG_DONTWAIT);
         BENCH_REQUIRE(moved > 0 || (moved < 0 && errno == EAGAIN));
         done += moved > 0 ? (size_t)moved : 0;
     }
 }
 
-static void bare_ping_pong(int fd, size_t size)
-{
-    void *buffer = bench_allocate(size);
-    for (bench_t bench = bench_start_floor(2, "ping-pong %s", bench_size_name(size)); bench_next(&bench);) {
-        for (int sender = 0; sender < 2; sender++) {
-            if (sender == bench_rank) {
-                bench_mark(&bench, buffer, size, sender);
-            }
-            transfer(fd, buffer, size, sender == bench_rank);
-            BENCH_REQUIRE(bench_holds(&bench, buffer, size, sender));
-        }
-    }
-    free(buffer);
-}
-
 void bench_group(void)
 {
-    int fd = connect_ranks();
-    bare_ping_pong(fd, 8);
+    socket_fd = connect_ranks();
     for (const size_t *size = BENCH_SIZES(8, 4 * BENCH_KIB, 64 * BENCH_KIB, BENCH_MIB); *size != 0; size++) {
-        ping_pong(*size);
+        ping_pong(*size, send_on_socket, recv_on_socket);
     }
-    for (const size_t *size = BENCH_SIZES(8, BENCH_KIB); *size != 0; size++) {
+    for (const size_t *size = BENCH_SIZES(8, BENCH_KIB, 100000); *size != 0; size++) {
         stream(*size);
+        bare_stream(*size, send_on_socket, recv_on_socket);
     }
-    close(fd);
+    close(socket_fd);
 }

@@ -1,4 +1,7 @@
-/* Message rates under MPI_THREAD_MULTIPLE. */
+/* Message rates under MPI_THREAD_MULTIPLE.
+ * hop: ping-pong 8 B
+ * floor: cached streaming
+ */
 #include <pthread.h>
 
 #include "test/bench/messages.h"
@@ -46,8 +49,11 @@ static void *stream_on_own_tag(void *argument)
 
 void bench_group(void)
 {
-    ping_pong(sizeof(uint64_t));
+    for (const size_t *size = BENCH_SIZES(8, 5000); *size != 0; size++) {
+        ping_pong(*size, bare_send, bare_recv);
+    }
     stream(sizeof(uint64_t));
+    bare_stream(sizeof(uint64_t), bare_send, bare_recv);
     const int messages = THREADS * BURSTS_PER_THREAD * STREAM_LENGTH;
     for (bench_t bench = bench_start(messages, "stream 8 B, %d threads a rank", THREADS); bench_next(&bench);) {
         pthread_t threads[THREADS];

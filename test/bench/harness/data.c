@@ -41,9 +41,9 @@ const size_t *bench_sizes(const size_t *usual)
 const char *bench_size_name(size_t size)
 {
     static char name[32];
-    if (size % BENCH_MIB == 0) {
+    if (size >= BENCH_MIB && size % BENCH_MIB == 0) {
         snprintf(name, sizeof name, "%zu MiB", size / BENCH_MIB);
-    } else if (size % BENCH_KIB == 0) {
+    } else if (size >= BENCH_KIB && size % BENCH_KIB == 0) {
         snprintf(name, sizeof name, "%zu KiB", size / BENCH_KIB);
     } else {
         snprintf(name, sizeof name, "%zu B", size);

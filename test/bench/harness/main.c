@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "test/bench/bench.h"
+#include "test/bench/bare.h"
 #include "test/bench/harness/board.h"
 
 enum {
@@ -188,6 +188,7 @@ int main(int argc, char **argv)
     BENCH_REQUIRE(length != NULL);
     sample_ns = strtoll(length, NULL, 10);
     board_open();
+    bare_open();
     if (bench_rank == 0) {
         connect_to_driver();
     }

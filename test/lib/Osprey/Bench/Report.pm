@@ -4,7 +4,7 @@ package Osprey::Bench::Report;
 use v5.36;
 
 use Exporter   qw(import);
-use List::Util qw(first max reduce sum uniq);
+use List::Util qw(first max min reduce sum uniq);
 
 use Osprey::Test::Files qw(read_file);
 
@@ -46,6 +46,8 @@ sub _median (@values) {
     return ($sorted[$#sorted / 2] + $sorted[@sorted / 2]) / 2;
 }
 
+sub _is_peer ($name) { return $name !~ /^(?:osprey|floor)/ }
+
 # One row for each case and distance, worst first. Of each implementation, only the version sampled last counts.
 sub compare (@samples) {
     my (%latest, %peers, %rows, @rows);
@@ -58,12 +60,13 @@ sub compare (@samples) {
             $rows[-1];
         };
         push $row->{times}{$name}->@*, $sample->{ns};
-        $peers{$group}{$case}{$name} = 1 if $name ne 'osprey' && $name ne 'floor';
+        $peers{$group}{$case}{$name} = 1 if _is_peer($name);
     }
     for my $row (@rows) {
         my %median  = map { $_ => _median($row->{times}{$_}->@*) } keys $row->{times}->%*;
         my @known   = sort keys(($peers{$row->{group}}{$row->{case}} // {})->%*);
         my @present = grep { $median{$_} } @known;
+        $row->{floor}  = min(@median{grep {/^floor/} keys %median});
         $row->{median} = \%median;
         $row->{peers}  = @present . '/' . @known;
         $row->{best}   = reduce { $median{$a} <= $median{$b} ? $a : $b } @present;
@@ -114,11 +117,11 @@ sub _means (@rows) {
 
 # With $every_peer, each peer's time gets a column.
 sub format_report ($every_peer, @rows) {
-    my @names = $every_peer ? sort(uniq(grep { !/^(?:osprey|floor)$/ } map { keys $_->{median}->%* } @rows)) : ();
+    my @names = $every_peer ? sort(uniq(grep { _is_peer($_) } map { keys $_->{median}->%* } @rows)) : ();
     my @lines = [qw(ratio group case cores osprey samples), 'best peer', '', 'peers', 'over floor', @names];
     for my $row (@rows) {
         my ($median, $best) = $row->@{qw(median best)};
-        my ($ours, $floor)  = $median->@{qw(osprey floor)};
+        my ($ours, $floor)  = ($median->{osprey}, $row->{floor});
         push @lines,
             [
             $row->{ratio} ? sprintf('%.2f', $row->{ratio}) : '-',
