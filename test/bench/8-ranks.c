@@ -33,12 +33,20 @@ static void split(void)
 
 void bench_group(void)
 {
-    barrier(BLOCKING);
-    for (form_t form = BLOCKING; form <= PERSISTENT; form++) {
-        reduction(ALLREDUCE, sizeof(double), form);
+    if (sweep()) {
+        return;
     }
-    reduction(ALLREDUCE, 256 * BENCH_KIB, BLOCKING);
+    time_collective(BARRIER, 0, BLOCKING);
+    for (form_t form = BLOCKING; form < FORMS; form++) {
+        time_collective(ALLREDUCE, sizeof(double), form);
+    }
+    time_collective(ALLREDUCE, 256 * BENCH_KIB, BLOCKING);
+    time_collective(ALLTOALL, BENCH_KIB, BLOCKING);
+    for (collective_t collective = BCAST; collective < COLLECTIVE_COUNT; collective++) {
+        if (collective != ALLREDUCE) {
+            time_at_scale(collective, collective % SCALES);
+        }
+    }
     ring(BENCH_KIB);
-    alltoall(BENCH_KIB, BLOCKING);
     split();
 }
