@@ -1,164 +1,103 @@
-/* One-sided communication between two ranks of a node. Under locks, rank 1 is the target and waits in a barrier.
+/* One-sided communication between two ranks of a node.
  * floor: yes
  */
-#include "test/bench/bench.h"
+#include "test/bench/windows.h"
 
-enum { BYTES = 64 << 10, DOUBLES = BYTES / sizeof(double), BATCH = 100, TARGET = 1 };
+enum { MANY = 10000, LIVE_WINDOWS = 1000, WINDOW_SIZE = 64 << 10 };
 
-typedef struct {
-    const char *name;
-    MPI_Win win;
-    uint64_t *memory;
-} window_t;
+static const row_t rows[] = {
+    {ALLOCATED, PUT, 8, .sync = FLUSH},
+    {ALLOCATED, PUT, 8, .sync = FENCE},
+    {ALLOCATED, PUT, 8, .sync = PSCW},
+    {ALLOCATED, PUT, 8, .sync = BURST},
+    {ALLOCATED, PUT, 2901, .sync = EXCLUSIVE, .sweeps = true},
+    {ALLOCATED, PUT, 32 << 10, .sync = FLUSH, .strided = true},
+    {ALLOCATED, PUT, 1 << 20, .sync = FLUSH},
+    {ALLOCATED, GET, 8, .sync = LOCK},
+    {ALLOCATED, GET, 200, .sync = REQUEST},
+    {ALLOCATED, GET, 40003, .sync = FLUSH_LOCAL},
+    {ALLOCATED, ACCUMULATE, 8, .sync = FLUSH},
+    {ALLOCATED, ACCUMULATE, 64 << 10, .sync = FLUSH},
+    {ALLOCATED, GET_ACCUMULATE, 1000, .sync = LOCK},
+    {ALLOCATED, FETCH_AND_OP, 8, .sync = FLUSH},
+    {ALLOCATED, COMPARE_AND_SWAP, 8, .sync = FLUSH},
+    {SHARED, PUT, 250, .sync = FENCE},
+    {SHARED, GET, 4 << 20, .sync = PSCW},
+    {SHARED, ACCUMULATE, 4 << 10, .sync = FLUSH, .strided = true},
+    {CREATED, PUT, 8, .sync = FLUSH},
+    {CREATED, PUT, 8, .sync = FENCE},
+    {CREATED, PUT, 8, .sync = PSCW},
+    {CREATED, PUT, 8, .sync = BURST},
+    {CREATED, PUT, 2901, .sync = FLUSH, .sweeps = true},
+    {CREATED, PUT, 32 << 10, .sync = FENCE, .strided = true},
+    {CREATED, PUT, 40003, .sync = PSCW},
+    {CREATED, PUT, 1 << 20, .sync = LOCK},
+    {CREATED, GET, 8, .sync = LOCK},
+    {CREATED, GET, 200, .sync = REQUEST},
+    {CREATED, GET, 40003, .sync = FLUSH, .sweeps = true},
+    {CREATED, GET, 4 << 20, .sync = FENCE},
+    {CREATED, ACCUMULATE, 8, .sync = BURST},
+    {CREATED, ACCUMULATE, 64 << 10, .sync = FLUSH, .sweeps = true},
+    {CREATED, GET_ACCUMULATE, 1000, .sync = EXCLUSIVE},
+    {CREATED, FETCH_AND_OP, 8, .sync = FLUSH},
+    {ALLOC_MEM, PUT, 8, .sync = REQUEST},
+    {ALLOC_MEM, GET, 40003, .sync = LOCK},
+    {ALLOC_MEM, ACCUMULATE, 2904, .sync = FENCE},
+    {ALLOC_MEM, FETCH_AND_OP, 8, .sync = FLUSH_LOCAL},
+    {DYNAMIC, PUT, 8, .sync = FLUSH},
+    {DYNAMIC, GET, 4 << 10, .sync = LOCK, .strided = true},
+    {DYNAMIC, ACCUMULATE, 300000, .sync = PSCW},
+    {DYNAMIC, COMPARE_AND_SWAP, 8, .sync = FLUSH},
+};
 
-static void clear(const window_t *window)
+static void make_and_free(flavour_t flavour, int live)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
-    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, bench_rank, 0, window->win);
-    for (size_t i = 0; i < BYTES / sizeof *window->memory; i++) {
-        window->memory[i] = 0;
+    window_t *windows = bench_allocate((size_t)live * sizeof *windows);
+    const char *suffix = live > 1 ? ", 1000 live" : "";
+    for (bench_t bench = bench_start(live, "%s: make and free%s", flavour_name(flavour), suffix); bench_next(&bench);) {
+        for (int i = 0; i < live; i++) {
+            windows[i] = open_window(flavour, WINDOW_SIZE);
+            bench_mark(&bench, windows[i].memory, sizeof(uint64_t), i);
+        }
+        for (int i = 0; i < live; i++) {
+            BENCH_REQUIRE(bench_holds(&bench, windows[i].memory, sizeof(uint64_t), i));
+            close_window(flavour, &windows[i]);
+        }
     }
-    MPI_Win_unlock(bench_rank, window->win);
-    MPI_Barrier(MPI_COMM_WORLD);
+    free(windows);
 }
 
-/* The origin repeats its operation, so that the barrier that holds the target inside MPI costs little. */
-static int repeats(int count)
+static void many_requests(void)
 {
-    return bench_rank == TARGET ? 0 : count;
-}
-
-static void put_and_flush(const window_t *window)
-{
-    MPI_Win_lock_all(0, window->win);
-    for (bench_t bench = bench_start(BATCH, "%s: put + flush", window->name); bench_next(&bench);) {
-        const int cell = (int)(bench.round % 2);
-        for (int i = 1; i <= repeats(BATCH); i++) {
-            const uint64_t value = bench_stamp(&bench, i);
-            MPI_Put(&value, 1, MPI_UINT64_T, TARGET, cell, 1, MPI_UINT64_T, window->win);
-            MPI_Win_flush(TARGET, window->win);
+    static MPI_Request requests[MANY];
+    uint64_t *results = bench_allocate(MANY * sizeof *results);
+    window_t window = open_window(CREATED, MANY * sizeof *results);
+    MPI_Win_lock_all(0, window.win);
+    for (bench_t bench = bench_start(MANY, "created: get 8 B, 10000 requests"); bench_next(&bench);) {
+        bench_write(&bench, window.memory, MANY * sizeof *results, 0);
+        MPI_Win_sync(window.win);
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (is_origin()) {
+            for (int i = 0; i < MANY; i++) {
+                MPI_Rget(&results[i], 1, MPI_UINT64_T, 1, i * (MPI_Aint)sizeof *results, 1, MPI_UINT64_T, window.win,
+                         &requests[i]);
+            }
+            MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
+            BENCH_REQUIRE(bench_holds(&bench, results, MANY * sizeof *results, 0));
         }
         MPI_Barrier(MPI_COMM_WORLD);
-        if (bench.verifying) {
-            MPI_Win_sync(window->win);
-            BENCH_REQUIRE(bench_rank != TARGET || window->memory[cell] == bench_stamp(&bench, BATCH));
-        }
     }
-    MPI_Win_unlock_all(window->win);
-}
-
-static void fetch_and_op(const window_t *window)
-{
-    const uint64_t one = 1;
-    uint64_t expected = 0;
-    MPI_Win_lock_all(0, window->win);
-    for (bench_t bench = bench_start(BATCH, "%s: fetch-and-op + flush", window->name); bench_next(&bench);) {
-        for (int i = 0; i < repeats(BATCH); i++) {
-            uint64_t old = 0;
-            MPI_Fetch_and_op(&one, &old, MPI_UINT64_T, TARGET, 0, MPI_SUM, window->win);
-            MPI_Win_flush(TARGET, window->win);
-            BENCH_REQUIRE(old == expected++);
-        }
-        MPI_Barrier(MPI_COMM_WORLD);
-    }
-    MPI_Win_unlock_all(window->win);
-}
-
-static void lock_get_unlock(const window_t *window)
-{
-    for (bench_t bench = bench_start(BATCH, "%s: lock, get, unlock", window->name); bench_next(&bench);) {
-        for (int i = 0; i < repeats(BATCH); i++) {
-            uint64_t value = 1;
-            MPI_Win_lock(MPI_LOCK_SHARED, TARGET, 0, window->win);
-            MPI_Get(&value, 1, MPI_UINT64_T, TARGET, i, 1, MPI_UINT64_T, window->win);
-            MPI_Win_unlock(TARGET, window->win);
-            BENCH_REQUIRE(value == 0);
-        }
-        MPI_Barrier(MPI_COMM_WORLD);
-    }
-}
-
-/* Successive epochs use different cells, so that reading one does not race with the next put. */
-static void put_and_fence(const window_t *window)
-{
-    enum { CELL_DISTANCE = 16 };
-    MPI_Win_fence(0, window->win);
-    for (bench_t bench = bench_start(1, "%s: put + fence", window->name); bench_next(&bench);) {
-        const int cell = (int)(bench.round % 2) * CELL_DISTANCE;
-        const uint64_t value = bench_stamp(&bench, 0);
-        if (bench_rank != TARGET) {
-            MPI_Put(&value, 1, MPI_UINT64_T, TARGET, cell, 1, MPI_UINT64_T, window->win);
-        }
-        MPI_Win_fence(0, window->win);
-        BENCH_REQUIRE(!bench.verifying || bench_rank != TARGET || window->memory[cell] == value);
-    }
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, window->win);
-}
-
-static void accumulate(const window_t *window)
-{
-    enum { REPEATS = 10 };
-    double *ones = bench_allocate(BYTES);
-    for (int i = 0; i < DOUBLES; i++) {
-        ones[i] = 1;
-    }
-    double expected = 0;
-    MPI_Win_lock_all(0, window->win);
-    for (bench_t bench = bench_start(REPEATS, "%s: accumulate 64 KiB", window->name); bench_next(&bench);) {
-        for (int i = 0; i < repeats(REPEATS); i++) {
-            MPI_Accumulate(ones, DOUBLES, MPI_DOUBLE, TARGET, 0, DOUBLES, MPI_DOUBLE, MPI_SUM, window->win);
-            MPI_Win_flush(TARGET, window->win);
-        }
-        expected += REPEATS;
-        MPI_Barrier(MPI_COMM_WORLD);
-    }
-    MPI_Win_unlock_all(window->win);
-    MPI_Barrier(MPI_COMM_WORLD);
-    for (int i = 0; i < DOUBLES && bench_rank == TARGET; i++) {
-        BENCH_REQUIRE(((const double *)window->memory)[i] == expected);
-    }
-    free(ones);
-}
-
-/* A copy moves as many lines through the caches as an accumulate in place does. */
-static void accumulate_floor(void)
-{
-    char *from = bench_allocate(BYTES);
-    char *to = bench_allocate(BYTES);
-    for (bench_t bench = bench_start_floor(1, "allocated: accumulate 64 KiB"); bench_next(&bench);) {
-        bench_mark(&bench, from, BYTES, 0);
-        memcpy(to, from, BYTES);
-        BENCH_REQUIRE(bench_holds(&bench, to, BYTES, 0));
-    }
-    free(from);
-    free(to);
-}
-
-static void run_cases(window_t *window)
-{
-    void (*const cases[])(const window_t *) = {put_and_flush, fetch_and_op, lock_get_unlock, put_and_fence, accumulate};
-    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
-        clear(window);
-        cases[i](window);
-    }
-    MPI_Win_free(&window->win);
+    MPI_Win_unlock_all(window.win);
+    close_window(CREATED, &window);
+    free(results);
 }
 
 void bench_group(void)
 {
-    window_t allocated = {.name = "allocated"};
-    MPI_Win_allocate(BYTES, sizeof(uint64_t), MPI_INFO_NULL, MPI_COMM_WORLD, &allocated.memory, &allocated.win);
-    run_cases(&allocated);
-    accumulate_floor();
-
-    window_t created = {.name = "created", .memory = bench_allocate(BYTES)};
-    MPI_Win_create(created.memory, BYTES, sizeof(uint64_t), MPI_INFO_NULL, MPI_COMM_WORLD, &created.win);
-    run_cases(&created);
-    free(created.memory);
-
-    for (bench_t bench = bench_start(1, "Win_allocate and free"); bench_next(&bench);) {
-        MPI_Win_allocate(BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &allocated.memory, &allocated.win);
-        allocated.memory[0] = bench.round;
-        MPI_Win_free(&allocated.win);
+    run_rows(rows, sizeof rows / sizeof *rows);
+    for (flavour_t flavour = ALLOCATED; flavour <= DYNAMIC; flavour++) {
+        make_and_free(flavour, 1);
     }
+    make_and_free(ALLOCATED, LIVE_WINDOWS);
+    many_requests();
 }
