@@ -28,9 +28,11 @@
 
 #ifndef TEST_UNIT
 #include <mpi.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #endif
 
-enum { CHECK_STATUS_SKIP = 77, CHECK_MAX_CASES = 512, CHECK_DEFAULT_SEED = 1 };
+enum { CHECK_STATUS_SKIP = 77, CHECK_MAX_CASES = 512, CHECK_MAX_RANKS = 256, CHECK_DEFAULT_SEED = 1 };
 
 #define CHECK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -39,6 +41,12 @@ static int check_rank = 0;
 static int check_size = 1;
 
 static const char *check_case_name = "main";
+
+/* `count` on up to `ranks` ranks. On more it falls in proportion, down to 1, so that the job's work stays the same. */
+static inline int check_scaled(int count, int ranks)
+{
+    return check_size <= ranks ? count : (int)(((int64_t)count * ranks + check_size - 1) / check_size);
+}
 
 /* ---- Random numbers ---- */
 
@@ -355,14 +363,62 @@ static inline void check_barrier(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/* Initialises MPI unless the program has, runs the cases with a barrier after each, and finalises. */
-static inline int check_main(void)
+/* The ranks that share memory with this one. The caller frees it. */
+static inline MPI_Comm check_node(void)
+{
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    return node;
+}
+
+static inline bool check_all_share_memory(void)
+{
+    MPI_Comm node = check_node();
+    int size = 0;
+    MPI_Comm_size(node, &size);
+    MPI_Comm_free(&node);
+    return size == check_size;
+}
+
+/* Whether every rank can read rank 0's memory by system call, and the library is allowed to. */
+static inline bool check_all_copy_across(void)
+{
+    if (!check_all_share_memory()) {
+        return false;
+    }
+    char byte = 0;
+    const struct iovec here = {&byte, 1};
+    struct {
+        pid_t pid;
+        struct iovec there;
+    } first = {getpid(), here};
+    MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, MPI_COMM_WORLD);
+    const char *setting = getenv("OSPREY_CROSS_PROCESS_COPY");
+    int can = (setting == NULL || strcmp(setting, "off") != 0) &&
+              process_vm_readv(first.pid, &here, 1, &first.there, 1, 0) == 1;
+    MPI_Allreduce(MPI_IN_PLACE, &can, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    return can;
+}
+
+/* Initialises MPI unless the program has, and skips the program on fewer than `least` ranks. */
+static inline void check_need_ranks(int least)
 {
     if (!check_world_exists()) {
         MPI_Init(NULL, NULL);
     }
     MPI_Comm_rank(MPI_COMM_WORLD, &check_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &check_size);
+    if (check_size < least || check_size > CHECK_MAX_RANKS) {
+        char reason[64];
+        snprintf(reason, sizeof reason, "needs %d to %d ranks", least, CHECK_MAX_RANKS);
+        check_skip(reason);
+    }
+}
+
+/* Initialises MPI unless the program has, runs the cases with a barrier after each, and finalises. */
+static inline int check_main(void)
+{
+    check_need_ranks(1);
     check_run_cases(check_barrier);
     MPI_Finalize();
     return EXIT_SUCCESS;

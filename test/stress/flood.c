@@ -25,14 +25,14 @@ static void check_growth(long before, long most)
 
 TEST(a_million_sends_head_to_head_need_no_receive)
 {
-    enum { MESSAGES = 1000000 };
+    const int messages = check_scaled(1000000, 2);
     const long before = peak_megabytes();
-    const int peer = 1 - check_rank;
-    for (int64_t i = 0; i < MESSAGES; i++) {
+    const int peer = check_size - 1 - check_rank;
+    for (int64_t i = 0; i < messages; i++) {
         MPI_Send(&i, 1, MPI_INT64_T, peer, 0, MPI_COMM_WORLD);
     }
     MPI_Sendrecv(NULL, 0, MPI_INT, peer, 1, NULL, 0, MPI_INT, peer, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    for (int64_t i = 0; i < MESSAGES; i++) {
+    for (int64_t i = 0; i < messages; i++) {
         int64_t value = -1;
         MPI_Recv(&value, 1, MPI_INT64_T, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         CHECK_EQUAL(value, i);
@@ -49,6 +49,8 @@ TEST(a_sender_is_held_back_once_the_receiver_holds_its_limit)
             MPI_Send(data, SIZE, MPI_BYTE, 1, data[0] == LIMIT - 100 ? TAG_OTHER : 0, MPI_COMM_WORLD);
         }
         MPI_Send(NULL, 0, MPI_BYTE, 1, TAG_OTHER, MPI_COMM_WORLD);
+    }
+    if (check_rank != 1) {
         return;
     }
     MPI_Recv(data, SIZE, MPI_BYTE, 0, TAG_OTHER, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -79,6 +81,8 @@ TEST(more_pending_sends_than_sixteen_bits_count_keep_their_order)
         }
         MPI_Send(NULL, 0, MPI_INT, 1, 1, MPI_COMM_WORLD);
         MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
+    }
+    if (check_rank != 1) {
         return;
     }
     MPI_Recv(NULL, 0, MPI_INT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -91,5 +95,6 @@ TEST(more_pending_sends_than_sixteen_bits_count_keep_their_order)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -26,6 +26,9 @@ static char *map_buffer(void)
 
 TEST(the_bytes_beyond_32_bits_land_in_their_place)
 {
+    if (check_rank > 1) {
+        return;
+    }
     char *buffer = map_buffer();
     if (check_rank == 0) {
         check_fill(buffer, PERIOD, 1);
@@ -48,5 +51,6 @@ TEST(the_bytes_beyond_32_bits_land_in_their_place)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -79,5 +79,6 @@ TEST(a_communicator_beyond_the_pool_gets_boards_when_some_are_free)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

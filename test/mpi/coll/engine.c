@@ -9,7 +9,7 @@
 
 #include "test/check.h"
 
-enum { MOST_RANKS = 64, ENOUGH_FOR_A_BOARD = 12 };
+enum { ENOUGH_FOR_A_BOARD = 12 };
 
 static int sum_of_ranks(void)
 {
@@ -105,10 +105,10 @@ TEST(arrays_may_be_freed_once_a_call_has_started)
 {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    int all[ENOUGH_FOR_A_BOARD][MOST_RANKS];
+    int all[ENOUGH_FOR_A_BOARD][CHECK_MAX_RANKS];
     MPI_Request requests[ENOUGH_FOR_A_BOARD];
     for (int i = 0; i < ENOUGH_FOR_A_BOARD; i++) {
-        int counts[MOST_RANKS], places[MOST_RANKS];
+        int counts[CHECK_MAX_RANKS], places[CHECK_MAX_RANKS];
         for (int rank = 0; rank < check_size; rank++) {
             counts[rank] = 1;
             places[rank] = (rank + i) % check_size;
@@ -227,7 +227,7 @@ TEST(sums_round_alike_on_all_ranks_in_every_call_and_form)
 {
     enum { LONGEST = 20000 };
     static double terms[LONGEST], first[LONGEST], later[LONGEST];
-    static const int counts[] = {MOST_RANKS, 3000, LONGEST};
+    static const int counts[] = {CHECK_MAX_RANKS, 3000, LONGEST};
     MPI_Op own_sum = MPI_OP_NULL;
     MPI_Op_create(add_doubles, 1, &own_sum);
     check_stream_t stream = check_stream(check_rank);
@@ -290,8 +290,8 @@ TEST(items_of_an_empty_type_match_no_items)
     MPI_Datatype empty = MPI_DATATYPE_NULL;
     MPI_Type_contiguous(0, MPI_INT, &empty);
     MPI_Type_commit(&empty);
-    int ones[MOST_RANKS], zeros[MOST_RANKS] = {0}, got[MOST_RANKS];
-    MPI_Datatype empties[MOST_RANKS], nulls[MOST_RANKS];
+    int ones[CHECK_MAX_RANKS], zeros[CHECK_MAX_RANKS] = {0}, got[CHECK_MAX_RANKS];
+    MPI_Datatype empties[CHECK_MAX_RANKS], nulls[CHECK_MAX_RANKS];
     for (int rank = 0; rank < check_size; rank++) {
         ones[rank] = 1;
         empties[rank] = empty;
@@ -308,7 +308,7 @@ TEST(items_of_an_empty_type_match_no_items)
 
 TEST(arguments_that_do_not_matter_on_a_rank_are_ignored)
 {
-    int all[MOST_RANKS];
+    int all[CHECK_MAX_RANKS];
     int sum = 0;
     if (check_rank == 0) {
         MPI_Gather(&check_rank, 1, MPI_INT, all, 1, MPI_INT, 0, MPI_COMM_WORLD);
@@ -337,8 +337,9 @@ TEST(data_that_is_too_long_is_reported_and_the_communicator_goes_on)
 TEST(bad_arguments_are_refused)
 {
     const MPI_Comm world = MPI_COMM_WORLD;
-    int from[MOST_RANKS] = {0}, to[MOST_RANKS] = {0}, counts[MOST_RANKS] = {1}, places[MOST_RANKS] = {0};
-    const MPI_Datatype nulls[MOST_RANKS] = {MPI_DATATYPE_NULL};
+    int from[CHECK_MAX_RANKS] = {0}, to[CHECK_MAX_RANKS] = {0}, counts[CHECK_MAX_RANKS] = {1},
+        places[CHECK_MAX_RANKS] = {0};
+    const MPI_Datatype nulls[CHECK_MAX_RANKS] = {MPI_DATATYPE_NULL};
     CHECK_ERROR(MPI_Bcast(to, 1, MPI_INT, check_size, world), MPI_ERR_ROOT);
     CHECK_ERROR(MPI_Bcast(to, 1, MPI_INT, MPI_ROOT, world), MPI_ERR_ROOT);
     CHECK_ERROR(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, world), MPI_ERR_BUFFER);
@@ -375,5 +376,6 @@ TEST(a_pending_call_can_be_neither_cancelled_nor_freed)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -148,5 +148,6 @@ TEST(overlapping_groups_are_refused)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -97,8 +97,8 @@ TEST(a_split_orders_each_colour_by_key_and_then_rank)
     static const int keys[] = {INT_MIN, 0, INT_MAX};
     MPI_Comm parent = skewed_world();
     for (int round = 0; round < MANY / 2; round++) {
-        int color[MOST_RANKS] = {0};
-        int key[MOST_RANKS] = {0};
+        int color[CHECK_MAX_RANKS] = {0};
+        int key[CHECK_MAX_RANKS] = {0};
         for (int rank = 0; rank < check_size; rank++) {
             color[rank] = colors[check_random() % CHECK_COUNT_OF(colors)];
             key[rank] = keys[check_random() % CHECK_COUNT_OF(keys)];

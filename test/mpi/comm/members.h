@@ -4,12 +4,10 @@
 
 #include "test/check.h"
 
-enum { MOST_RANKS = 64 };
-
 /* World ranks. */
 typedef struct {
     int size;
-    int ranks[MOST_RANKS];
+    int ranks[CHECK_MAX_RANKS];
 } members_t;
 
 /* From `first` in steps of `stride`, as far as the world goes. */
@@ -49,8 +47,8 @@ static inline void check_peers(MPI_Comm comm, members_t peers)
     MPI_Group_free(&actual);
     MPI_Group_free(&expected);
 
-    int heard[MOST_RANKS];
-    MPI_Request sends[MOST_RANKS];
+    int heard[CHECK_MAX_RANKS];
+    MPI_Request sends[CHECK_MAX_RANKS];
     for (int peer = 0; peer < size; peer++) {
         MPI_Isend(&check_rank, 1, MPI_INT, peer, 0, comm, &sends[peer]);
     }

@@ -21,7 +21,7 @@ static MPI_Comm split_by(MPI_Comm comm, int type, const char *key, const char *v
 /* The ranks with our host name, in steps of `stride` from `first`. */
 static members_t on_this_node(int first, int stride)
 {
-    static char names[MOST_RANKS][MPI_MAX_PROCESSOR_NAME];
+    static char names[CHECK_MAX_RANKS][MPI_MAX_PROCESSOR_NAME];
     int length = 0;
     MPI_Get_processor_name(names[check_rank], &length);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof names[0], MPI_CHAR, MPI_COMM_WORLD);

@@ -336,7 +336,7 @@ static void transfer(const model_t *from_model, const sample_t *from, const mode
     MPI_Status statuses[2];
     MPI_Type_commit(&types[0]);
     MPI_Type_commit(&types[1]);
-    const int peer = check_rank ^ 1;
+    const int peer = check_size - 1 - check_rank;
     MPI_Isend(from->base, from->count, types[0], peer, 0, MPI_COMM_WORLD, &requests[0]);
     if (check_random_between(0, 1)) {
         MPI_Probe(peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -34,7 +34,7 @@ static int combiner_of(MPI_Datatype type)
 static void exchange(const void *from, int from_count, MPI_Datatype from_type, void *to, int to_count,
                      MPI_Datatype to_type)
 {
-    const int peer = check_rank ^ 1;
+    const int peer = check_size - 1 - check_rank;
     MPI_Sendrecv(from, from_count, from_type, peer, 0, to, to_count, to_type, peer, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
 }
@@ -552,5 +552,6 @@ TEST(packing_past_the_buffer_changes_nothing)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -243,5 +243,6 @@ TEST(a_directory_that_others_can_write_is_refused)
 int main(void)
 {
     setenv("OSPREY_NAME_DIRECTORY", name_directory, 1);
+    check_need_ranks(2);
     return check_main();
 }

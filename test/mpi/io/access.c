@@ -41,16 +41,6 @@ static void sleep_until_size(size_t size)
     }
 }
 
-static bool shares_memory(void)
-{
-    MPI_Comm node = MPI_COMM_NULL;
-    int size = 0;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &size);
-    MPI_Comm_free(&node);
-    return size == check_size;
-}
-
 TEST(nonblocking_writes_proceed_without_further_calls)
 {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -64,7 +54,7 @@ TEST(nonblocking_writes_proceed_without_further_calls)
     sleep_until_size((size_t)check_size * sizeof values);
     CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
 
-    const bool on_one_node = shares_memory();
+    const bool on_one_node = check_all_share_memory();
     CHECK_OK(MPI_File_set_size(file, 0));
     interleave(file, 0);
     CHECK_OK(MPI_File_iwrite_all(file, values, COUNT, MPI_INT, &request));
@@ -408,5 +398,6 @@ TEST(a_failed_conversion_reaches_every_rank)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -35,10 +35,11 @@ TEST(an_aggregated_write_fails_everywhere_and_the_file_recovers)
     /* Nothing of the failed write may come with the next, which leaves out the last rank's bytes. */
     CHECK_OK(MPI_File_set_size(file, 0));
     memset(data, 1, sizeof data);
+    const int share = check_scaled(DISK / 4, 3);
     const bool writes = check_rank < check_size - 1;
-    CHECK_OK(MPI_File_write_at_all(file, 0, data, writes ? DISK / 4 : 0, MPI_BYTE, MPI_STATUS_IGNORE));
-    CHECK_OK(MPI_File_read_at_all(file, 0, data, DISK / 8, MPI_BYTE, MPI_STATUS_IGNORE));
-    CHECK(memchr(data, !writes, DISK / 8) == NULL);
+    CHECK_OK(MPI_File_write_at_all(file, 0, data, writes ? share : 0, MPI_BYTE, MPI_STATUS_IGNORE));
+    CHECK_OK(MPI_File_read_at_all(file, 0, data, share / 2, MPI_BYTE, MPI_STATUS_IGNORE));
+    CHECK(memchr(data, !writes, (size_t)share / 2) == NULL);
     CHECK_OK(MPI_File_close(&file));
 }
 
@@ -83,8 +84,7 @@ TEST(preallocation_finds_out_early)
 
 int main(void)
 {
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &check_rank);
+    check_need_ranks(3);
     FILE *helper = NULL;
     char line[32] = "";
     if (check_rank == 0) {

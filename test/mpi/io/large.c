@@ -29,21 +29,23 @@ TEST(huge_accesses_count_every_byte)
     const MPI_Count size = (MPI_Count)WINDOWS * WINDOW;
     unsigned char *buffer = map_repeatedly(2 * (size_t)size);
     MPI_Status status;
+    const MPI_Count mine = check_rank == 0 ? size : 0;
     MPI_File file = open_scratch();
     check_fill(buffer, WINDOW, 1);
-    CHECK_OK(MPI_File_write_at_all_c(file, 2 * size, buffer, size, MPI_BYTE, &status));
-    CHECK_EQUAL(count_of(&status, MPI_BYTE), size);
+    CHECK_OK(MPI_File_write_at_all_c(file, 2 * size, buffer, mine, MPI_BYTE, &status));
+    CHECK_EQUAL(count_of(&status, MPI_BYTE), mine);
+    check_barrier();
     CHECK_EQUAL(size_of(file), 3 * size);
 
-    memset(buffer, 0, WINDOW);
-    CHECK_OK(MPI_File_read_at_c(file, 2 * size, buffer, 2 * size, MPI_BYTE, &status));
-    CHECK_EQUAL(count_of(&status, MPI_BYTE), size);
+    memset(buffer, 0, mine > 0 ? WINDOW : 0);
+    CHECK_OK(MPI_File_read_at_c(file, 2 * size, buffer, 2 * mine, MPI_BYTE, &status));
+    CHECK_EQUAL(count_of(&status, MPI_BYTE), mine);
     CHECK_FILLED(buffer, WINDOW, 1);
     CHECK_OK(MPI_File_close(&file));
 
     CHECK_OK(MPI_File_open(MPI_COMM_WORLD, "/dev/null", MPI_MODE_WRONLY, MPI_INFO_NULL, &file));
-    CHECK_OK(MPI_File_write_c(file, buffer, 2 * size, MPI_BYTE, &status));
-    CHECK_EQUAL(count_of(&status, MPI_BYTE), 2 * size);
+    CHECK_OK(MPI_File_write_c(file, buffer, 2 * mine, MPI_BYTE, &status));
+    CHECK_EQUAL(count_of(&status, MPI_BYTE), 2 * mine);
     CHECK_OK(MPI_File_sync(file));
     CHECK_OK(MPI_File_close(&file));
     munmap(buffer, 2 * (size_t)size);

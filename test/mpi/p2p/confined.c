@@ -60,5 +60,6 @@ TEST(the_sender_moves_the_data_when_fetching_is_refused)
 int main(void)
 {
     forbid(SYS_membarrier);
+    check_need_ranks(2);
     return check_main();
 }

@@ -2,7 +2,6 @@
  * ranks: 5
  */
 #include <sys/resource.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "test/check.h"
@@ -25,33 +24,9 @@ static void await_flag(const char *name)
     }
 }
 
-static bool may_read_memory_of_rank_0(void)
-{
-    struct {
-        pid_t pid;
-        void *address;
-    } owner = {getpid(), data};
-    char byte = 0;
-    MPI_Bcast(&owner, sizeof owner, MPI_BYTE, 0, MPI_COMM_WORLD);
-    int allowed =
-        process_vm_readv(owner.pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){owner.address, 1}, 1, 0) == 1;
-    MPI_Allreduce(MPI_IN_PLACE, &allowed, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
-    return allowed;
-}
-
-static bool is_on_shared_memory(void)
-{
-    MPI_Comm node = MPI_COMM_NULL;
-    int size = 0;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &size);
-    MPI_Comm_free(&node);
-    return size == check_size;
-}
-
 TEST(a_long_message_arrives_while_its_sender_computes)
 {
-    if (!is_on_shared_memory() || !may_read_memory_of_rank_0()) {
+    if (!check_all_copy_across()) {
         return;
     }
     if (check_rank == 0) {
@@ -115,7 +90,7 @@ static void meet_nobody_by_request(void)
 
 TEST(a_message_leaves_during_collectives_that_never_wait)
 {
-    if (is_on_shared_memory()) {
+    if (check_all_share_memory()) {
         send_while_calling(meet_nobody, "blocking");
         send_while_calling(meet_nobody_by_request, "nonblocking");
     }
@@ -125,7 +100,7 @@ TEST(receivers_that_hold_all_of_a_sender_s_buffers_do_not_stop_another)
 {
     enum { SIZE = 8192, EACH = 300, ABSENT = 3, PRESENT = ABSENT + 1, LAST_SIZE = 200000 };
     static MPI_Request requests[ABSENT * EACH];
-    if (!is_on_shared_memory()) {
+    if (!check_all_share_memory()) {
         return;
     }
     if (check_rank == 0) {
@@ -141,7 +116,7 @@ TEST(receivers_that_hold_all_of_a_sender_s_buffers_do_not_stop_another)
         MPI_Recv(data, LAST_SIZE, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         CHECK_FILLED(data, LAST_SIZE, 2);
         raise_flag("served");
-    } else {
+    } else if (check_rank <= ABSENT) {
         await_flag("served");
         for (int i = 0; i < EACH; i++) {
             MPI_Recv(data, SIZE, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -171,5 +146,6 @@ TEST(a_long_wait_uses_under_a_twentieth_of_a_processor)
 
 int main(void)
 {
+    check_need_ranks(5);
     return check_main();
 }

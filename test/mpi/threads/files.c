@@ -21,9 +21,14 @@ static void run_threads(void *(*body)(void *))
     }
 }
 
+static int each(void)
+{
+    return check_scaled(EACH, 2);
+}
+
 static void *append(void *unused)
 {
-    for (int value = 1; value <= EACH; value++) {
+    for (int value = 1; value <= each(); value++) {
         MPI_Request request = MPI_REQUEST_NULL;
         CHECK_OK(value % 2 ? MPI_File_write_shared(files[0], &value, 1, MPI_INT, MPI_STATUS_IGNORE)
                            : MPI_File_iwrite_shared(files[0], &value, 1, MPI_INT, &request));
@@ -39,12 +44,12 @@ TEST(threads_append_to_one_file_without_loss)
     run_threads(append);
     view_plain(files[0], MPI_INT);
     int sum = 0;
-    for (int index = 0; index < check_size * THREADS * EACH; index++) {
+    for (int index = 0; index < check_size * THREADS * each(); index++) {
         int value = 0;
         CHECK_OK(MPI_File_read(files[0], &value, 1, MPI_INT, MPI_STATUS_IGNORE));
         sum += value;
     }
-    CHECK_EQUAL(sum, check_size * THREADS * EACH * (EACH + 1) / 2);
+    CHECK_EQUAL(sum, check_size * THREADS * each() * (each() + 1) / 2);
     CHECK_OK(MPI_File_close(&files[0]));
 }
 
@@ -52,7 +57,7 @@ static void *write_and_read_back(void *argument)
 {
     MPI_File *file = argument;
     view_strided(*file, MPI_BYTE, 3 * check_rank, 3, 3 * check_size, "native");
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < check_scaled(20, 2); round++) {
         char data[5000];
         const uint64_t key = (uint64_t)(((file - files) * EACH + round) * check_size + check_rank);
         check_fill(data, sizeof data, key);

@@ -3,7 +3,7 @@
  */
 #include "test/check.h"
 
-enum { MOST_EDGES = 48, ROUNDS = 20 };
+enum { MOST_EDGES = 48, ROUNDS = 20, STAR_EDGES = 2 * CHECK_MAX_RANKS };
 
 /* Edges may repeat and may be loops. They are listed by the rank that gives them; the weight is the place. */
 typedef struct {
@@ -128,13 +128,13 @@ TEST(an_adjacent_neighbour_may_be_the_null_process)
 /* Node 0 is joined to every node, itself included. */
 static void check_star(MPI_Comm comm, int nodes, const int *ends, const int *edges)
 {
-    int got[2][MOST_EDGES] = {{0}};
+    int got[2][STAR_EDGES] = {{0}};
     int node_count = 0;
     int edge_count = 0;
     MPI_Graphdims_get(comm, &node_count, &edge_count);
     CHECK_EQUAL(node_count, nodes);
     CHECK_EQUAL(edge_count, 2 * nodes - 1);
-    MPI_Graph_get(comm, MOST_EDGES, MOST_EDGES, got[0], got[1]);
+    MPI_Graph_get(comm, STAR_EDGES, STAR_EDGES, got[0], got[1]);
     CHECK_BYTES(got[0], ends, sizeof got[0]);
     CHECK_BYTES(got[1], edges, sizeof got[1]);
     for (int node = 0; node < nodes; node++) {
@@ -151,8 +151,8 @@ static void check_star(MPI_Comm comm, int nodes, const int *ends, const int *edg
 TEST(every_rank_knows_a_whole_graph)
 {
     for (int nodes = 0; nodes <= check_size; nodes++) {
-        int ends[MOST_EDGES] = {0};
-        int edges[MOST_EDGES] = {0};
+        int ends[STAR_EDGES] = {0};
+        int edges[STAR_EDGES] = {0};
         for (int node = 0; node < nodes; node++) {
             ends[node] = nodes + node;
             edges[node] = node;

@@ -97,5 +97,6 @@ TEST(loading_it_installs_no_signal_handler)
 
 int main(void)
 {
+    check_need_ranks(2);
     return check_main();
 }

@@ -10,7 +10,7 @@
 
 #include "test/check.h"
 
-enum { MAX_DESCRIPTORS = 256, TIMEOUT_SECONDS = 2 };
+enum { MAX_DESCRIPTORS = 4 * CHECK_MAX_RANKS, TIMEOUT_SECONDS = 2 };
 
 static int option_of(int fd, int level, int option)
 {
@@ -84,5 +84,6 @@ TEST(a_rank_that_does_not_read_for_a_long_time_is_not_lost)
 int main(void)
 {
     setenv("OSPREY_TCP_TIMEOUT", "2", 1);
+    check_need_ranks(2);
     return check_main();
 }

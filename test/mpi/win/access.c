@@ -357,7 +357,7 @@ TEST(a_window_that_cannot_be_had_fails_on_every_rank)
                 MPI_ERR_BASE);
     CHECK_ERROR(MPI_Win_allocate(-1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win), MPI_ERR_SIZE);
     CHECK_ERROR(MPI_Win_allocate(8, 0, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win), MPI_ERR_DISP);
-    MPI_Comm node = node_comm();
+    MPI_Comm node = check_node();
     int neighbours = 0;
     MPI_Comm_size(node, &neighbours);
     MPI_Comm_free(&node);

@@ -4,12 +4,10 @@
  */
 #include <sched.h>
 #include <stdatomic.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "test/mpi/win/window.h"
 
-enum { CELLS = 16, BYTES = CELLS * sizeof(int64_t), ROUNDS = 20 };
+enum { CELLS = 16, BYTES = CELLS * sizeof(int64_t), ROUNDS = 20, FULL_RANKS = 8 };
 
 static const int64_t one = 1;
 
@@ -58,15 +56,15 @@ TEST(a_counter_gives_each_ticket_once_and_in_order)
 
 static void mix_short_and_long_updates(const window_t *window)
 {
-    enum { UPDATES = 20000 };
+    const int updates = check_scaled(20000, FULL_RANKS);
     const int64_t ones[] = {1, 1, 1};
     MPI_Win_lock_all(0, window->win);
-    for (int i = 0; i < UPDATES; i++) {
-        const int count = window->rank % 2 != 0 && i > UPDATES / 4 ? 3 : 1;
+    for (int i = 0; i < updates; i++) {
+        const int count = window->rank % 2 != 0 && i > updates / 4 ? 3 : 1;
         MPI_Accumulate(ones, count, MPI_INT64_T, 0, cell(window, 0, 0), count, MPI_INT64_T, MPI_SUM, window->win);
     }
     MPI_Win_unlock_all(window->win);
-    check_cell_of_rank_0(window, 0, (int64_t)UPDATES * window->size);
+    check_cell_of_rank_0(window, 0, (int64_t)updates * window->size);
 }
 
 TEST(updates_of_one_element_and_of_several_lose_none)
@@ -89,8 +87,9 @@ static void count_under_swapped_lock(const window_t *window)
     const int64_t nobody = 0;
     const int64_t me = window->rank + 1;
     const int home = window->size - 1;
+    const int rounds = check_scaled(ROUNDS, FULL_RANKS);
     MPI_Win_lock_all(0, window->win);
-    for (int i = 0; i < ROUNDS; i++) {
+    for (int i = 0; i < rounds; i++) {
         int64_t holder = -1;
         while (holder != nobody) {
             MPI_Compare_and_swap(&me, &nobody, &holder, MPI_INT64_T, home, cell(window, home, 0), window->win);
@@ -102,7 +101,7 @@ static void count_under_swapped_lock(const window_t *window)
         CHECK_EQUAL(holder, me);
     }
     MPI_Win_unlock_all(window->win);
-    check_cell_of_rank_0(window, 1, (int64_t)ROUNDS * window->size);
+    check_cell_of_rank_0(window, 1, (int64_t)rounds * window->size);
 }
 
 TEST(a_lock_built_from_compare_and_swap_excludes)
@@ -112,7 +111,8 @@ TEST(a_lock_built_from_compare_and_swap_excludes)
 
 static void count_under_locks(const window_t *window)
 {
-    for (int i = 0; i < ROUNDS; i++) {
+    const int rounds = check_scaled(ROUNDS, FULL_RANKS);
+    for (int i = 0; i < rounds; i++) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
         increment_without_atomics(window, 0);
         increment_without_atomics(window, 1);
@@ -124,7 +124,7 @@ static void count_under_locks(const window_t *window)
         i % 2 == 0 ? MPI_Win_unlock(0, window->win) : MPI_Win_unlock_all(window->win);
         CHECK_EQUAL(pair[0], pair[1]);
     }
-    check_cell_of_rank_0(window, 0, (int64_t)ROUNDS * window->size);
+    check_cell_of_rank_0(window, 0, (int64_t)rounds * window->size);
 }
 
 TEST(exclusive_locks_keep_out_writers_and_readers)
@@ -213,26 +213,6 @@ TEST(updates_happen_once_and_in_order_while_the_target_comes_and_goes)
     window_close(&window);
 }
 
-/* Whether all ranks are on one node and may read rank 0's memory by system call. */
-static bool can_copy_across(void)
-{
-    MPI_Comm node = node_comm();
-    int size = 0;
-    MPI_Comm_size(node, &size);
-    MPI_Comm_free(&node);
-    struct {
-        pid_t pid;
-        struct iovec there;
-    } first = {getpid(), {&size, sizeof size}};
-    MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, MPI_COMM_WORLD);
-    const char *setting = getenv("OSPREY_CROSS_PROCESS_COPY");
-    int copy = 0;
-    int can = size == check_size && (setting == NULL || strcmp(setting, "off") != 0) &&
-              process_vm_readv(first.pid, &(struct iovec){&copy, sizeof copy}, 1, &first.there, 1, 0) > 0;
-    MPI_Allreduce(MPI_IN_PLACE, &can, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
-    return can;
-}
-
 static void access_a_rank_that_computes(const window_t *window)
 {
     if (window->rank == 0) {
@@ -254,7 +234,7 @@ static void access_a_rank_that_computes(const window_t *window)
 
 TEST(passive_epochs_finish_while_the_target_computes)
 {
-    const bool can_copy = can_copy_across();
+    const bool can_copy = check_all_copy_across();
     for (flavour_t flavour = 0; flavour < FLAVOURS; flavour++) {
         if (can_copy || flavour == SHARED) {
             window_t window = window_open(flavour, BYTES);

@@ -2,8 +2,9 @@
  * ranks: 2 3
  * also: OSPREY_CROSS_PROCESS_COPY=off
  *
- * All ranks draw everybody's accesses and apply them to a model of all windows. A window has a zone for each origin, in
- * which the order of accesses is known, and one that all origins add to. */
+ * A rank has a few targets, the first being itself, and as many origins. It draws all accesses to its targets and
+ * applies them to a model of their windows. A window has a zone for each origin, in which the order of accesses is
+ * known, and one that all origins add to. */
 #include <unistd.h>
 
 #include "test/mpi/win/window.h"
@@ -13,7 +14,8 @@ enum {
     EPOCHS = 24,
     LONGEST_BLOCK = 9,
     MOST_UPDATES = 4,
-    MOST_ACCESSES = MOST_RANKS * (MOST_UPDATES + 1)
+    MOST_TARGETS = 4,
+    MOST_ACCESSES = MOST_TARGETS * (MOST_UPDATES + 1)
 };
 
 typedef struct {
@@ -146,9 +148,11 @@ typedef struct {
 
 typedef struct {
     const window_t *window;
-    size_t size;                                           /* of one rank's memory */
-    char *memory;                                          /* of all ranks */
-    const element_t *elements[MOST_RANKS][MOST_RANKS + 1]; /* by target and zone */
+    size_t size; /* of one rank's memory */
+    int targets;
+    int distances[MOST_TARGETS];
+    char *memory;                                              /* of all targets */
+    const element_t *elements[MOST_TARGETS][MOST_TARGETS + 1]; /* by target and zone */
     access_t mine[MOST_ACCESSES];
     int count;
 } model_t;
@@ -173,9 +177,22 @@ static void apply_to_model(access_t *access, char *memory, check_stream_t values
     }
 }
 
-static void draw_access(model_t *model, int origin, int target, int zone, call_t call, bool only_single_elements)
+/* Zone number `slot` of this target is this rank's. */
+static int target_in(const model_t *model, int slot)
 {
-    const element_t *element = model->elements[target][zone];
+    return (model->window->rank + model->distances[slot]) % model->window->size;
+}
+
+/* Makes the common stream that of one target, so that its origins all draw the same. */
+static void draw_for_target(const model_t *model, int slot, uint64_t key)
+{
+    check_common_stream = check_stream((int64_t)(key ^ (uint64_t)target_in(model, slot)));
+}
+
+static void draw_access(model_t *model, bool is_mine, int slot, int zone, call_t call, bool only_single_elements)
+{
+    const int target = target_in(model, slot);
+    const element_t *element = model->elements[slot][zone];
     if (call == COMPARE_AND_SWAP && (element->is_double || element->index_offset != 0)) {
         call = FETCH_AND_OP;
     }
@@ -188,7 +205,7 @@ static void draw_access(model_t *model, int origin, int target, int zone, call_t
     const size_t start =
         (size_t)zone * ZONE + (size_t)check_random_between(0, most > 40 ? room - 2 * length : 4) * element->extent;
     access_t access = {call,
-                       draw_op(element, zone == model->window->size),
+                       draw_op(element, zone == model->targets),
                        element,
                        target,
                        .displacement = model->window->starts[target] + (MPI_Aint)start,
@@ -201,13 +218,13 @@ static void draw_access(model_t *model, int origin, int target, int zone, call_t
         access.shapes[i] = most > 1 ? draw_shape(length) : (shape_t){DENSE, 1, 1, 0};
     }
     access.wants_request = check_random_between(0, 2) == 0;
-    if (origin == model->window->rank) {
+    if (is_mine) {
         access.operand = check_allocate(access.size);
         access.result = check_allocate(access.size);
         access.expected = check_allocate(access.size);
     }
-    apply_to_model(&access, model->memory + (size_t)target * model->size + start, (check_stream_t){check_random()});
-    if (origin == model->window->rank) {
+    apply_to_model(&access, model->memory + (size_t)slot * model->size + start, (check_stream_t){check_random()});
+    if (is_mine) {
         model->mine[model->count++] = access;
     }
 }
@@ -215,23 +232,25 @@ static void draw_access(model_t *model, int origin, int target, int zone, call_t
 /* Early epochs update single elements only, for a window changes its ways at the first longer update. */
 static void draw_epoch(model_t *model, bool is_early)
 {
-    const int size = model->window->size;
+    const uint64_t key = check_random();
     model->count = 0;
-    for (int origin = 0; origin < size; origin++) {
-        for (int target = 0; target < size; target++) {
+    for (int slot = 0; slot < model->targets; slot++) {
+        draw_for_target(model, slot, key);
+        for (int zone = 0; zone < model->targets; zone++) {
+            const bool is_mine = zone == slot;
             const int kind = check_random_between(0, 4);
             if (kind <= GET) {
-                draw_access(model, origin, target, origin, kind, false);
+                draw_access(model, is_mine, slot, zone, kind, false);
             }
             for (int i = kind > ACCUMULATE ? check_random_between(1, MOST_UPDATES) : 0; i > 0; i--) {
-                draw_access(model, origin, target, origin, check_random_between(ACCUMULATE, COMPARE_AND_SWAP),
-                            is_early);
+                draw_access(model, is_mine, slot, zone, check_random_between(ACCUMULATE, COMPARE_AND_SWAP), is_early);
             }
             if (check_random_between(0, 1) == 0) {
-                draw_access(model, origin, target, size, ACCUMULATE, is_early);
+                draw_access(model, is_mine, slot, model->targets, ACCUMULATE, is_early);
             }
         }
     }
+    check_common_stream = (check_stream_t){key};
 }
 
 static void issue(access_t *a, MPI_Win win, bool is_passive)
@@ -331,8 +350,9 @@ static void run_with_locks(model_t *model)
     const window_t *window = model->window;
     MPI_Barrier(window->comm);
     sometimes_leave_mpi(window);
-    for (int target = 0; target < window->size; target++) {
-        const bool exclusive = (check_random() >> window->rank) % 2 == 0;
+    for (int slot = 0; slot < model->targets; slot++) {
+        const int target = target_in(model, slot);
+        const bool exclusive = (check_random() >> window->rank % 64) % 2 == 0;
         MPI_Win_lock(exclusive ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, target, 0, window->win);
         issue_to(model, target, true);
         MPI_Win_unlock(target, window->win);
@@ -352,37 +372,50 @@ static void run_with_lock_all(model_t *model)
     if (flush < 2) {
         (flush == 0 ? MPI_Win_flush_all : MPI_Win_flush_local_all)(window->win);
     }
-    for (int target = 0; target < window->size && flush >= 2; target++) {
-        (flush == 2 ? MPI_Win_flush : MPI_Win_flush_local)(target, window->win);
+    for (int slot = 0; slot < model->targets && flush >= 2; slot++) {
+        (flush == 2 ? MPI_Win_flush : MPI_Win_flush_local)(target_in(model, slot), window->win);
     }
     check_results(model);
     if (flush % 2 == 0) {
         MPI_Barrier(window->comm);
         MPI_Win_sync(window->win);
-        CHECK_BYTES(window->memory, model->memory + (size_t)window->rank * model->size, model->size);
+        CHECK_BYTES(window->memory, model->memory, model->size);
     }
     MPI_Win_unlock_all(window->win);
     MPI_Barrier(window->comm);
+}
+
+static void draw_targets(model_t *model)
+{
+    const int size = model->window->size;
+    model->targets = size < MOST_TARGETS ? size : MOST_TARGETS;
+    for (int slot = 1; slot < model->targets; slot++) {
+        model->distances[slot] = check_random_between(model->distances[slot - 1] + 1, size - model->targets + slot);
+    }
+    model->memory = check_allocate((size_t)model->targets * model->size);
+    const uint64_t key = check_random();
+    for (int slot = 0; slot < model->targets; slot++) {
+        draw_for_target(model, slot, key);
+        for (int zone = 0; zone <= model->targets; zone++) {
+            model->elements[slot][zone] = &elements[check_random() % CHECK_COUNT_OF(elements)];
+        }
+    }
+    check_common_stream = (check_stream_t){key};
 }
 
 static void compare_with_model(flavour_t flavour)
 {
     static void (*const runs[])(model_t *) = {run_with_fences, run_with_groups, run_with_locks, run_with_lock_all};
     model_t *model = check_allocate(sizeof *model);
-    model->size = (size_t)(check_size + 1) * ZONE;
+    model->size = (size_t)((check_size < MOST_TARGETS ? check_size : MOST_TARGETS) + 1) * ZONE;
     window_t window = window_open(flavour, (MPI_Aint)model->size);
     model->window = &window;
-    model->memory = check_allocate((size_t)window.size * model->size);
-    for (int target = 0; target < window.size; target++) {
-        for (int zone = 0; zone <= window.size; zone++) {
-            model->elements[target][zone] = &elements[check_random() % CHECK_COUNT_OF(elements)];
-        }
-    }
+    draw_targets(model);
     for (int epoch = 0; epoch < EPOCHS; epoch++) {
         draw_epoch(model, epoch < EPOCHS / 4);
         runs[check_random() % CHECK_COUNT_OF(runs)](model);
         check_results(model);
-        CHECK_BYTES(window.memory, model->memory + (size_t)window.rank * model->size, model->size);
+        CHECK_BYTES(window.memory, model->memory, model->size);
         for (int i = 0; i < model->count; i++) {
             free(model->mine[i].operand);
             free(model->mine[i].result);
@@ -396,7 +429,7 @@ static void compare_with_model(flavour_t flavour)
 
 static void compare_several(flavour_t flavour)
 {
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < check_scaled(3, MOST_TARGETS); i++) {
         compare_with_model(flavour);
     }
 }

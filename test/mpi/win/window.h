@@ -15,8 +15,6 @@ typedef enum {
     FLAVOURS
 } flavour_t;
 
-enum { MOST_RANKS = 64 };
-
 /* A dynamic one is attached as two regions that touch. */
 typedef struct {
     MPI_Win win;
@@ -25,7 +23,7 @@ typedef struct {
     int size;
     char *memory;
     flavour_t flavour;
-    MPI_Aint starts[MOST_RANKS]; /* the displacement of each rank's first byte */
+    MPI_Aint starts[CHECK_MAX_RANKS]; /* the displacement of each rank's first byte */
 } window_t;
 
 static inline bool is_dynamic(flavour_t flavour)
@@ -38,20 +36,12 @@ static inline bool is_on_alloc_mem(flavour_t flavour)
     return flavour == ON_ALLOC_MEM || flavour == DYNAMIC_ON_ALLOC_MEM || (flavour == ON_BOTH && check_rank % 2 == 0);
 }
 
-static inline MPI_Comm node_comm(void)
-{
-    MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm);
-    return comm;
-}
-
 /* Every rank gets `bytes` zeroed bytes, with a displacement unit of 1. */
 static inline window_t window_open(flavour_t flavour, MPI_Aint bytes)
 {
-    window_t window = {.flavour = flavour, .comm = flavour == SHARED ? node_comm() : MPI_COMM_WORLD};
+    window_t window = {.flavour = flavour, .comm = flavour == SHARED ? check_node() : MPI_COMM_WORLD};
     MPI_Comm_rank(window.comm, &window.rank);
     MPI_Comm_size(window.comm, &window.size);
-    CHECK(window.size <= MOST_RANKS);
     if (is_on_alloc_mem(flavour)) {
         MPI_Alloc_mem(bytes, MPI_INFO_NULL, &window.memory);
     } else if (flavour != ALLOCATED && flavour != SHARED) {

@@ -94,7 +94,7 @@ TEST(each_target_has_its_own_size_and_unit)
 {
     for (int created = 0; created < 2; created++) {
         const MPI_Aint unit = (check_rank + 1) * (MPI_Aint)sizeof(int);
-        int own[3 * MOST_RANKS];
+        int own[3 * CHECK_MAX_RANKS];
         int *memory = own;
         MPI_Win win = MPI_WIN_NULL;
         created ? MPI_Win_create_c(own, 3 * unit, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &win)
@@ -173,7 +173,7 @@ TEST(hints_are_reported_and_can_change)
 TEST(memory_is_aligned_as_asked)
 {
     const char *const alignments[] = {"16", "512", "4096", "2097152"};
-    MPI_Comm node = node_comm();
+    MPI_Comm node = check_node();
     int rank = 0;
     MPI_Comm_rank(node, &rank);
     for (size_t i = 0; i < CHECK_COUNT_OF(alignments); i++) {
@@ -202,7 +202,7 @@ TEST(memory_is_aligned_as_asked)
 
 TEST(shared_memory_is_contiguous_unless_told_otherwise)
 {
-    MPI_Comm node = node_comm();
+    MPI_Comm node = check_node();
     int rank = 0;
     int ranks = 0;
     MPI_Comm_rank(node, &rank);
@@ -240,7 +240,7 @@ TEST(shared_memory_is_contiguous_unless_told_otherwise)
 
 TEST(only_memory_that_can_be_mapped_is_given_by_a_query)
 {
-    MPI_Comm node = node_comm();
+    MPI_Comm node = check_node();
     int neighbours = 0;
     MPI_Comm_size(node, &neighbours);
     MPI_Comm_free(&node);
