@@ -11,18 +11,24 @@ use Osprey::Test::Files qw(read_file);
 
 our @EXPORT_OK = qw(osprey installed_peers);
 
-# An implementation is {name, compiler, libraries, shm, tcp}. The last two are each {mpirun, environment}.
+# An implementation is {name, compiler, fortran, libraries, shm, tcp}. `fortran` compiles both languages, and the last
+# two are each {mpirun, environment}.
 
 # `version` tells the samples of one build from those of the next.
 sub osprey ($prefix) {
     my $mpirun = ["$prefix/bin/mpirun"];
     return {
         name     => 'osprey',
-        version  => substr(md5_hex(map { read_file("$prefix/$_") } qw(lib/libmpi_abi.so.1 bin/mpirun)), 0, 8),
+        version  => substr(md5_hex(map { read_file($_) } "$prefix/bin/mpirun", glob qq("$prefix/lib/libmpi_abi.so.1" "$prefix/lib/osprey/*/libmpi.so")), 0, 8),
         compiler => ["$prefix/bin/mpicc"],
+        fortran  => ["$prefix/bin/mpifort"],
         shm      => {mpirun => $mpirun, environment => {}},
         tcp      => {mpirun => $mpirun, environment => {OSPREY_TRANSPORT => 'tcp'}},
     };
+}
+
+sub _mpifort_beside ($mpicc) {
+    return $mpicc =~ s{mpicc(?=[^/]*$)}{mpifort}r;
 }
 
 sub _open_mpi ($name, $mpicc, $mpirun, $shared_memory) {
@@ -30,6 +36,7 @@ sub _open_mpi ($name, $mpicc, $mpirun, $shared_memory) {
     return {
         name     => $name,
         compiler => [qw(env OMPI_CC=cc), $mpicc],
+        fortran  => [qw(env OMPI_FC=gfortran), _mpifort_beside($mpicc)],
         shm      => {mpirun => [@mpirun, "self,$shared_memory"],                          environment => {}},
         tcp      => {mpirun => [@mpirun, 'self,tcp', qw(--mca btl_tcp_if_include lo)], environment => {}},
     };
@@ -40,6 +47,7 @@ sub _mpich ($name, $mpicc, $mpirun, @libraries) {
     return {
         name      => $name,
         compiler  => [qw(env MPICH_CC=cc), $mpicc],
+        fortran   => [qw(env MPICH_FC=gfortran), _mpifort_beside($mpicc)],
         libraries => \@libraries,
         shm       => {mpirun => [$mpirun], environment => {}},
         tcp       => {mpirun => [$mpirun], environment => \%tcp},
@@ -59,6 +67,7 @@ sub _intel ($prefix, $mpich_headers) {
     return {
         name      => 'intel',
         compiler  => ['cc', '-isystem', $mpich_headers],
+        fortran   => ['gfortran', "-I$mpich_headers", "-Wl,--no-as-needed,$prefix/lib/libmpifort.so.12"],
         libraries => ["$prefix/lib/libmpi.so.12", "-Wl,-rpath,$prefix/lib"],
         shm       => {mpirun => $mpirun, environment => {%common, I_MPI_FABRICS => 'shm'}},
         tcp       => {mpirun => $mpirun, environment => {%common, %tcp}},

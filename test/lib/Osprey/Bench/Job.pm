@@ -10,18 +10,20 @@ use IO::Socket::UNIX ();
 use POSIX            qw(WNOHANG);
 use Time::HiRes      qw(sleep time);
 
-use Osprey::Test::Files qw(read_file);
-use Osprey::Test::Pool  qw(spawn);
+use Osprey::Test::Files    qw(read_file);
+use Osprey::Test::Packaged qw(write_inputs);
+use Osprey::Test::Pool     qw(spawn);
 
 my $POLL_SECONDS  = 0.005;
 my $GRACE_SECONDS = 1;
 
-# Takes {name, version, command, environment, directory, timeout}.
+# Takes {name, version, command, environment, directory, timeout}, and for a whole program also the rest of a run of
+# Osprey::Test::Packaged.
 sub new ($class, %job) {
     return bless {%job}, $class;
 }
 
-sub _spawn ($self, $before = sub () { }) {
+sub _spawn ($self, $before) {
     remove_tree($self->{directory});
     make_path("$self->{directory}/work");
     $before->();
@@ -32,16 +34,21 @@ sub _spawn ($self, $before = sub () { }) {
     return;
 }
 
-# Runs the command to its end, and returns the nanoseconds that it took; nothing if it failed.
-sub time_whole ($self) {
-    $self->_spawn;
-    local $SIG{ALRM} = sub (@) { kill '-KILL', $self->{pid} };
+# Runs the command to its end, and returns the nanoseconds that it took and its result; nothing if it failed.
+sub time_whole ($self, $case) {
+    $self->_spawn(sub () { write_inputs($self, "$self->{directory}/work") });
+    my @signals = qw(-TERM -KILL);
+    local $SIG{ALRM} = sub (@) { kill shift(@signals), $self->{pid}; alarm $GRACE_SECONDS if @signals };
     alarm $self->{timeout};
     waitpid $self->{pid}, 0;
     my $seconds = time - $self->{started};
     alarm 0;
     delete $self->{pid};
-    return $? == 0 ? $seconds * 1e9 : $self->_give_up('start-up');
+    return $self->_give_up($case, 0) if $seconds >= $self->{timeout};
+    return $self->_give_up($case)    if $? != 0;
+    my $result = read_file("$self->{directory}/" . ($self->{report} ? "work/$self->{report}" : 'log'));
+    remove_tree("$self->{directory}/work");
+    return $result =~ ($self->{expected} // qr/\A/) ? ($seconds * 1e9, $result) : $self->_give_up($case);
 }
 
 # Starts the job and waits until it announces its first case.
@@ -90,10 +97,10 @@ sub _hear ($self) {
     return IO::Select->new($self->{socket})->can_read($self->{timeout}) ? readline($self->{socket}) // '' : '';
 }
 
-sub _give_up ($self, $where) {
+sub _give_up ($self, $where, $lines_shown = 10) {
     $self->_stop;
     my @log = split /^/, read_file("$self->{directory}/log");
-    print {*STDERR} "$self->{name} failed or timed out in $where\n", map {"    $_"} grep {defined} @log[0 .. 9];
+    print {*STDERR} "$self->{name} failed or timed out in $where\n", map {"    $_"} grep {defined} @log[0 .. $lines_shown - 1];
     $self->{failures}++;
     delete $self->{case};
     return;
