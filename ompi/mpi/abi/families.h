@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "mpi_bridge.h"
+#include "ompi/datatype/block_size.h"
 #include "ompi/object/handle.h"
 
 #define ABI_EXPORT __attribute__((visibility("default")))
@@ -24,7 +25,7 @@ OPAL_INLINE bool is_issued(intptr_t handle)
 
 #define ABI_CONVERSIONS(family, own, type, inward, outward)            \
     typedef own abi_##family##_t;                                      \
-    static inline __attribute__((unused)) type family##_in(own given)  \
+    OPAL_INLINE __attribute__((unused)) type family##_in(own given)    \
     {                                                                  \
         const intptr_t value = (intptr_t)given;                        \
         return (type)(inward);                                         \
@@ -38,14 +39,30 @@ OPAL_INLINE bool is_issued(intptr_t handle)
 #define ABI_NUMBERS(family, type) \
     ABI_CONVERSIONS(family, type, type, family##_to_standard(value), family##_from_standard(value))
 
-#define ABI_NUMBER_HANDLES(family, own, type)                                                  \
-    ABI_CONVERSIONS(family, own, type, is_issued(value) ? value : family##_to_standard(value), \
-                    is_issued(value) ? value : family##_from_standard(value))
+/* For a family whose constants are negative in every dialect, and rarer than plain numbers. */
+#define ABI_NEGATIVE_NUMBERS(family, type)                                                             \
+    ABI_CONVERSIONS(family, type, type, OPAL_LIKELY(value >= 0) ? value : family##_to_standard(value), \
+                    OPAL_LIKELY(value >= 0) ? value : family##_from_standard(value))
+
+/* A predefined handle in both forms. A table of these spares nearly all of them the search in a long switch. */
+typedef struct {
+    int own;
+    int standard;
+} shortcut_t;
+
+#define ABI_SHORTCUT(family) family##_shortcuts[(size_t)value % OPAL_COUNT_OF(family##_shortcuts)]
+
+#define ABI_NUMBER_HANDLES(family, own_type, type)                                                 \
+    ABI_CONVERSIONS(family, own_type, type,                                                        \
+                    OPAL_LIKELY(ABI_SHORTCUT(family).own == value) ? ABI_SHORTCUT(family).standard \
+                    : OPAL_LIKELY(is_issued(value))                ? value                         \
+                                                                   : family##_to_standard(value),                 \
+                    OPAL_LIKELY(is_issued(value)) ? value : family##_from_standard(value))
 
 /* Predefined handles are the addresses of aligned objects, so all others are made odd. */
 #define ABI_ADDRESS_HANDLES(family, type)                                                         \
     ABI_CONVERSIONS(family, intptr_t, type, (value & 1) != 0 ? value >> 1 : object_handle(value), \
-                    is_issued(value) ? value << 1 | 1 : family##_object(value))
+                    OPAL_LIKELY(is_issued(value)) ? value << 1 | 1 : family##_object(value))
 
 #define ABI_FLAGS(family, ...)                                                                          \
     static const int family##_bits[][2] = {__VA_ARGS__};                                                \

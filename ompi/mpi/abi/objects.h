@@ -11,11 +11,16 @@ static struct {
     intptr_t handle;
 } object_buckets[OBJECT_BUCKETS];
 
-/* The bucket that holds `address`, or else an empty one. */
-static inline size_t object_bucket(intptr_t address)
+OPAL_INLINE size_t home_bucket(intptr_t address)
 {
-    size_t bucket = (size_t)address / SMALLEST_OBJECT % OBJECT_BUCKETS;
-    while (OPAL_UNLIKELY(object_buckets[bucket].address != address) && object_buckets[bucket].address != 0) {
+    return (size_t)address / SMALLEST_OBJECT % OBJECT_BUCKETS;
+}
+
+/* The bucket that holds `address`, or else an empty one. */
+static OPAL_NOINLINE size_t object_bucket(intptr_t address)
+{
+    size_t bucket = home_bucket(address);
+    while (object_buckets[bucket].address != address && object_buckets[bucket].address != 0) {
         bucket = (bucket + 1) % OBJECT_BUCKETS;
     }
     return bucket;
@@ -31,9 +36,10 @@ __attribute__((constructor)) static void index_objects(void)
 }
 
 /* 0, which is no handle, for an unknown address. */
-static inline intptr_t object_handle(intptr_t address)
+OPAL_INLINE intptr_t object_handle(intptr_t address)
 {
-    return object_buckets[object_bucket(address)].handle;
+    const size_t home = home_bucket(address);
+    return object_buckets[OPAL_LIKELY(object_buckets[home].address == address) ? home : object_bucket(address)].handle;
 }
 
 #endif

@@ -52,15 +52,21 @@ OPAL_INLINE int error_out(int code)
     return OPAL_LIKELY(code == MPI_SUCCESS) ? code : failure_out(code);
 }
 
-static inline void *buffer_in(const void *buffer)
+/* Costs nothing where the dialect has the standard's value. */
+OPAL_INLINE bool is_own_sentinel(const void *buffer, const void *own, const void *standard)
 {
-    if (buffer == ABI_BOTTOM) {
+    return !(__builtin_constant_p(own == standard) && own == standard) && OPAL_UNLIKELY(buffer == own);
+}
+
+OPAL_INLINE void *buffer_in(const void *buffer)
+{
+    if (is_own_sentinel(buffer, ABI_BOTTOM, MPI_BOTTOM)) {
         return MPI_BOTTOM;
     }
-    if (buffer == ABI_IN_PLACE) {
+    if (is_own_sentinel(buffer, ABI_IN_PLACE, MPI_IN_PLACE)) {
         return MPI_IN_PLACE;
     }
-    return buffer == ABI_BUFFER_AUTOMATIC ? MPI_BUFFER_AUTOMATIC : (void *)buffer;
+    return is_own_sentinel(buffer, ABI_BUFFER_AUTOMATIC, MPI_BUFFER_AUTOMATIC) ? MPI_BUFFER_AUTOMATIC : (void *)buffer;
 }
 
 static inline int *weights_in(const int *weights)
@@ -108,23 +114,24 @@ static MPI_Status *status_in(const int *status, MPI_Status *native)
 /* For a status that is only written, whose present contents may be undefined. */
 OPAL_INLINE MPI_Status *status_prepare(const int *status, MPI_Status *native)
 {
-    *native = (MPI_Status){ABI_UNSET, ABI_UNSET, ABI_UNSET, {0, ABI_UNSET}};
+    native->MPI_SOURCE = native->MPI_TAG = native->MPI_ERROR = ABI_UNSET;
+    native->MPI_internal[0] = native->MPI_internal[1] = ABI_UNSET;
     return is_ignored(status) ? MPI_STATUS_IGNORE : native;
 }
 
 /* Copies the fields that the library wrote. */
-static void status_out(const MPI_Status *native, int *status)
+OPAL_INLINE void status_out(const MPI_Status *native, int *status)
 {
-    if (native->MPI_SOURCE != ABI_UNSET) {
+    if (OPAL_LIKELY(native->MPI_SOURCE != ABI_UNSET)) {
         status[ABI_STATUS_SOURCE] = rank_out(native->MPI_SOURCE);
     }
-    if (native->MPI_TAG != ABI_UNSET) {
+    if (OPAL_LIKELY(native->MPI_TAG != ABI_UNSET)) {
         status[STATUS_TAG] = tag_out(native->MPI_TAG);
     }
-    if (native->MPI_ERROR != ABI_UNSET) {
+    if (OPAL_UNLIKELY(native->MPI_ERROR != ABI_UNSET)) {
         status[STATUS_ERROR] = error_out(native->MPI_ERROR);
     }
-    if (native->MPI_internal[1] != ABI_UNSET) {
+    if (OPAL_LIKELY(native->MPI_internal[1] != ABI_UNSET)) {
         memcpy(&status[ABI_STATUS_PRIVATE], native->MPI_internal, PRIVATE_BYTES);
     }
 }

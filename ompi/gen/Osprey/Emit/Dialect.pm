@@ -12,6 +12,7 @@ my @FLAGS   = qw(assertion file_mode);
 my @NUMBERS = qw(binding block_size cb_safety combiner comparison displacement distribution error keyval lock_type order
     pvar_class rank scope source_order split_type t_pvar_handle tag thread_level topology typeclass verbosity whence
     window_flavor window_model);
+my $MOST_SHORTCUTS = 128;
 my %TYPE = (displacement => 'MPI_Offset', map { $_ => 'MPI_T_' . s/^t_//xr } qw(t_pvar_handle cb_safety source_order));
 
 # As a C int.
@@ -41,18 +42,29 @@ sub permutation (@pairs) {
     my %is_standard = map { $_->[1] => 1 } @pairs;
     my @spare       = grep { !$is_standard{$_} } map { $_->[0] } @pairs;
     push @pairs, map { [ $_, shift @spare ] } grep { !$is_own{$_} } map { $_->[1] } @pairs;
-    return grep { $_->[0] != $_->[1] } @pairs;
+    return grep { $_->[0] ne $_->[1] } @pairs;
 }
 
-sub mapping ($name, $attribute, @pairs) {
+sub mapping ($name, @pairs) {
+    my $attribute = @pairs > 4 ? '__attribute__((noinline, const, unused))' : 'inline';
     my $cases = join q{}, map { "    case $_->[0]: return $_->[1];\n" } @pairs;
     return "static $attribute intptr_t $name(intptr_t value)\n{\n    switch (value) {\n$cases    default: return value;\n    }\n}\n";
 }
 
 sub mappings ($name, @pairs) {
-    my $attribute = @pairs > 4 ? '__attribute__((noinline, const, unused))' : 'inline';
-    return mapping("${name}_to_standard", $attribute, @pairs),
-        mapping("${name}_from_standard", $attribute, map { [ reverse @{$_} ] } @pairs);
+    return mapping("${name}_to_standard", @pairs), mapping("${name}_from_standard", map { [ reverse @{$_} ] } @pairs);
+}
+
+# A table of pairs, indexed by the low bits of the dialect's value. Where values clash, the null handle, which is the
+# family's first, loses, and then the lower. A free place holds the pair of its own index.
+sub shortcuts ($name, @pairs) {
+    my %standard = map { @{$_} } permutation(@pairs);
+    my ($null, @others) = map { $_->[0] } grep { $_->[0] !~ /^&/x } @pairs;
+    my $size = 1;
+    $size *= 2 while grep { $_ % $MOST_SHORTCUTS >= $size } $null // (), @others;
+    my @own = 0 .. $size - 1;
+    $own[ $_ % $size ] = $_ for $null // (), sort { $a <=> $b } @others;
+    return "static const shortcut_t ${name}_shortcuts[] = {" . join(', ', map { "{$_, " . ($standard{$_} // $_) . '}' } @own) . "};\n";
 }
 
 sub handle_family ($dialect, $family, $prefix = q{}) {
@@ -60,10 +72,11 @@ sub handle_family ($dialect, $family, $prefix = q{}) {
     my @pairs = value_pairs($dialect, $family);
     if (!$dialect->{fortran} && grep { $_->[0] =~ /^&/x } @pairs) {
         my @objects = map { [ $_->[1], "(intptr_t)$_->[0]" ] } @pairs;
-        return mapping("${name}_object", '__attribute__((noinline))', @objects), "ABI_ADDRESS_HANDLES($name, $type)\n";
+        return mapping("${name}_object", @objects), "ABI_ADDRESS_HANDLES($name, $type)\n";
     }
     my $own = $family eq 'file' && !$dialect->{fortran} ? 'intptr_t' : 'int';
-    return mappings($name, permutation(@pairs)), "ABI_NUMBER_HANDLES($name, $own, $type)\n";
+    return mappings($name, permutation(@pairs)), shortcuts($name, @pairs), "ABI_NUMBER_HANDLES($name, $own, $type)\n" if @pairs;
+    return "ABI_CONVERSIONS($name, $own, $type, value, value)\n";
 }
 
 sub flag_family ($dialect, $family) {
@@ -73,7 +86,11 @@ sub flag_family ($dialect, $family) {
 
 sub number_family ($dialect, $family) {
     my $name = $family eq 'error' ? 'error_class' : $family;
-    return mappings($name, permutation(value_pairs($dialect, $family))), "ABI_NUMBERS($name, " . ($TYPE{$family} // 'int') . ")\n";
+    my @pairs = value_pairs($dialect, $family);
+    # Only here is a constant of the standard's a valid number elsewhere.
+    push @pairs, [ $pairs[0][1], 'OMPI_BLOCK_SIZE_ESCAPE' ] if $family eq 'block_size' && @pairs;
+    my $shape = $family =~ /^(?:rank|tag)$/x ? 'ABI_NEGATIVE_NUMBERS' : 'ABI_NUMBERS';
+    return mappings($name, permutation(@pairs)), "$shape($name, " . ($TYPE{$family} // 'int') . ")\n";
 }
 
 # Programs copy-relocate these objects and define these common blocks, so they are reached through the GOT.

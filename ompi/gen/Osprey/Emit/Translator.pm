@@ -50,7 +50,7 @@ sub array ($p, $call) {
     my ($name, $type, $family) = @{$p}{qw(name type values)};
     my $each = "for (int64_t i = 0; i < ${name}_length; i++)";
     # The only change to a request in an array is to the null one.
-    my $written = $p->{out} ? "!= ($type)ABI_UNSET" : "== \U$type\E_NULL";
+    my ($written, $value) = $p->{out} ? ("!= ($type)ABI_UNSET", "${name}_arg[i]") : ("== \U$type\E_NULL", "\U$type\E_NULL");
     return (
         declare => "$p->{const}abi_${family}_t *$name",
         before  => [
@@ -59,7 +59,7 @@ sub array ($p, $call) {
             "$each ${name}_arg[i] = " . ($p->{out} ? "($type)ABI_UNSET" : "${family}_in($name\[i])"),
         ],
         argument => "$name != NULL ? ${name}_arg : NULL",
-        after    => [ $p->{const} ? () : "$each if (${name}_arg[i] $written) $name\[i] = ${family}_out(${name}_arg[i])" ],
+        after    => [ $p->{const} ? () : "$each if (${name}_arg[i] $written) $name\[i] = ${family}_out($value)" ],
     );
 }
 
