@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -70,7 +71,21 @@ static bool is_generalized_and_pending(void *item, void *unused)
     return request->class != NULL && request->class->query != NULL && !request->complete;
 }
 
-static bool may_be_helped_by_a_thread(int dormant)
+/* Other than those of a crash, which language run-times and sanitisers catch. */
+static bool catches_a_signal(void)
+{
+    for (int number = 1; number <= SIGRTMAX; number++) {
+        struct sigaction action;
+        const bool is_crash = number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL;
+        if (!is_crash && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool may_help_itself(int dormant)
 {
     const bool any_may_call = ompi_gate() != 0;
     const bool has_tasks = !opal_list_is_empty(&ompi_progress_state.tasks);
@@ -78,9 +93,11 @@ static bool may_be_helped_by_a_thread(int dormant)
     if (!count_threads(&census) || (census.workers > 0 && has_tasks)) {
         return true;
     }
-    /* Programs complete generalised requests from threads, whatever level they asked for. */
-    return census.users != dormant &&
-           (any_may_call || ompi_handle_search(OMPI_KIND_REQUEST, is_generalized_and_pending, NULL) != NULL);
+    const bool has_other_threads = census.users != dormant;
+    /* Programs complete generalised requests from threads, whatever level they asked for, and from signal handlers. */
+    return (has_other_threads && any_may_call) ||
+           ((has_other_threads || catches_a_signal()) &&
+            ompi_handle_search(OMPI_KIND_REQUEST, is_generalized_and_pending, NULL) != NULL);
 }
 
 /* Whether only a rank of this job could end the waits of this process. */
@@ -89,7 +106,7 @@ static bool is_blocked(int dormant)
     const bool knows_other_jobs = ompi_procs.count > orte_job.size;
     const bool is_moving_data = !opal_list_is_empty(&ompi_p2p.busy_peers) || !opal_list_is_empty(&ompi_p2p.offered);
     return !knows_other_jobs && !is_moving_data && ompi_idle.timed_waits == 0 && !may_be_debugged() &&
-           !may_be_helped_by_a_thread(dormant);
+           !may_help_itself(dormant);
 }
 
 static void on_dormant(int threads)

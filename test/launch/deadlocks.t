@@ -6,6 +6,7 @@ use v5.36;
 use Test::More;
 use Time::HiRes qw(sleep);
 
+use Osprey::Test::Build;
 use Osprey::Test::Files  qw(read_file write_file);
 use Osprey::Test::Launch qw(finish install_fake_ssh mpirun output_of program ready_pids start state_of wait_until);
 
@@ -85,21 +86,28 @@ my @CASES    = (
         END
 );
 
+if (Osprey::Test::Build->new->has('libfabric')) {
+    my @twins = grep { $_->[0] =~ /^(?:tag|sends|collective|departure)$/ } @CASES;
+    push @CASES, map { [$_->[0], "$_->[1] -x OSPREY_TRANSPORT=libfabric -x FI_PROVIDER=tcp", $_->[2]] } @twins;
+}
+
 # They spend their time asleep, so all run at once.
 my @faulty = map { start('mpirun', split(' ', $_->[1]), $stuck, $_->[0], 'faulty') } @CASES;
 for my $case (@CASES) {
     my ($name, $options, $picture) = @$case;
     my $result = finish(shift @faulty);
     is "$result->{status} " . picture_of($result->{err}), "$DEADLOCK $HEADING\n" . $picture =~ s/^/  /mgr =~ s/FINALIZE/$finalize/r,
-        "$name: the report";
-    is output_of(mpirun(split(' ', $options), $stuck, $name, 'correct')), '', "$name: the corrected twin is silent";
+        "$name, $options: the report";
+    is output_of(mpirun(split(' ', $options), $stuck, $name, 'correct')), '', "$name, $options: the corrected twin is silent";
 }
 
 my $threads  = start(qw(mpirun -n 2),                   $stuck, qw(threads faulty));
 my $kept     = start(qw(mpirun -n 3 --deadlock=report), $stuck, qw(ring faulty));
 my $ignored  = start(qw(mpirun -n 2 --deadlock ignore), $stuck, qw(ring faulty));
 my $stopped  = start(qw(mpirun -n 2),                   $stuck, qw(announced faulty));
+my $unheard  = start(qw(mpirun -n 1),                   $stuck, qw(signal faulty));
 my %innocent = (
+    'a request that a signal will finish' => start(qw(mpirun -n 1),   $stuck, qw(signal correct)),
     'a rank outside MPI'                  => start(qw(mpirun -n 2),   $stuck, qw(slow correct)),
     'a rank outside MPI on another node'  => start(qw(mpirun -H), 'a,b', $stuck, qw(slow correct)),
     'a thread outside MPI'                => start(qw(mpirun -n 2),   $stuck, qw(threads correct)),
@@ -134,6 +142,7 @@ kill 'CONT', $slow_rank;
 
 my $both = finish($threads);
 like "$both->{status} $both->{err}", qr/\A$DEADLOCK \Q$HEADING\E\n  rank 0: \Q$in_receive/, 'all threads wait in MPI';
+is finish($unheard)->{status}, $DEADLOCK, 'nothing can finish a generalised request';
 
 sleep $PROOF_SECONDS;
 write_file('go', '');

@@ -2,6 +2,7 @@
  * mark the lines that a report must name. */
 #include <mpi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -218,6 +219,30 @@ static void generalized(void)
     pthread_join(helper, NULL);
 }
 
+static MPI_Request awaited;
+
+static void complete_on_signal(int signal)
+{
+    (void)signal;
+    if (access("go", F_OK) == 0) {
+        MPI_Grequest_complete(awaited);
+    } else {
+        alarm(1);
+    }
+}
+
+/* The faulty twin has no handler, so nothing can complete the request. */
+static void signalled(void)
+{
+    MPI_Grequest_start(query, release, cancel, NULL, &awaited);
+    MPI_Request request = awaited;
+    if (!faulty) {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = complete_on_signal}, NULL);
+        alarm(1);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): as above
+}
+
 /* Rank 0 is slow, rank 1 waits for it, and rank 2 polls for it. */
 static void slow(void)
 {
@@ -249,7 +274,8 @@ int main(int argc, char **argv)
     } cases[] = {{"ring", ring},           {"tag", wrong_tag},       {"source", wrong_source},
                  {"comm", wrong_comm},     {"sends", head_to_head},  {"collective", skipped_collective},
                  {"waitall", waitall},     {"lock", kept_lock},      {"threads", threads},
-                 {"request", generalized}, {"announced", announced}, {"slow", slow}};
+                 {"request", generalized}, {"announced", announced}, {"slow", slow},
+                 {"signal", signalled}};
     if (argc != 3) {
         return EXIT_FAILURE;
     }
@@ -259,7 +285,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     int level = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+    MPI_Init_thread(&argc, &argv, strcmp(argv[1], "signal") == 0 ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

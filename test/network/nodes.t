@@ -79,6 +79,13 @@ sub fails_saying ($pattern, $claim, @arguments) {
     return like $result->{output}, $pattern, "$claim is reported";
 }
 
+# The link loses all that alpha sends for longer than the proof of a deadlock takes.
+sub outlasts_a_delay ($network) {
+    my $delay  = 'ip route add blackhole 10.1.0.2; (sleep 4; ip route delete blackhole 10.1.0.2) &';
+    my $result = run_job({OSPREY_NETWORK => $network}, qw(-n 2 ./exchange late), $delay);
+    return is "$result->{status} $result->{output}", '0 ', "a message that is held up on $network is no deadlock";
+}
+
 my $MESSAGE_SIZE = 4 << 20;
 
 fresh_nodes();
@@ -88,6 +95,8 @@ fails_saying(qr/cannot reach rank (?:0 on alpha|1 on beta) at 10\.9\.0\.[12]/, '
 
 add_cable('first', '10.1.0.1/24', '10.1.0.2/24');
 succeeds('the working interface is found behind a docker0 and one that drops everything');
+
+outlasts_a_delay('tcp');
 
 add_cable('second', '10.2.0.1/24', '10.2.0.2/24');
 succeeds('an interface can be chosen', OSPREY_TCP_INTERFACES => 'sec*,first');
@@ -106,7 +115,7 @@ for my $mode (qw(idle busy)) {
 }
 
 SKIP: {
-    skip 'this build has no libfabric', 3 if !Osprey::Test::Build->new->has('libfabric');
+    skip 'this build has no libfabric', 4 if !Osprey::Test::Build->new->has('libfabric');
     fresh_nodes();
     add_cable('cable', '10.1.0.1/24', '10.1.0.2/24');
 
@@ -114,6 +123,7 @@ SKIP: {
     must('for n in alpha beta; do until ip -n $n link show cable | grep -q "state UP"; do sleep 0.1; done; done');
     local $ENV{FI_PROVIDER} = 'tcp';
     succeeds('libfabric carries messages between nodes', OSPREY_NETWORK => 'libfabric');
+    outlasts_a_delay('libfabric');
     fails_saying(qr/if the nodes differ, set OSPREY_NETWORK=tcp/,
         'a mix of networks', qw(-n 1 ./exchange : -n 1 env OSPREY_NETWORK=libfabric ./exchange));
 }
