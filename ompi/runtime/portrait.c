@@ -1,8 +1,5 @@
 #include "ompi/runtime/portrait.h"
 
-#include <ctype.h>
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +7,11 @@
 #include "ompi/object/search.h"
 #include "ompi/p2p/protocol.h"
 #include "ompi/request/idle.h"
+#include "ompi/runtime/caller.h"
 #include "opal/util/source.h"
 #include "orte/client/pulse.h"
 
 enum {
-    MOST_FRAMES = 48,
     MOST_LISTED = 4, /* of each of receives, sends and early messages */
     /* Naming an entry's communicator takes a search, which is not repeated for the whole of a long queue. */
     MOST_EXAMINED = 64,
@@ -36,41 +33,13 @@ typedef struct portrait {
 
 /* ---- The call ---- */
 
-/* The name of a binding in any language, whichever of its aliases `symbol` is; NULL for other symbols. */
-static const char *binding_name(const char *symbol)
-{
-    if (symbol == NULL) {
-        return NULL;
-    }
-    const char *alias = strncmp(symbol, "osprey_", strlen("osprey_")) == 0 ? symbol + strlen("osprey_") : symbol;
-    const char *name = tolower((unsigned char)alias[0]) == 'p' ? alias + 1 : alias;
-    return strncasecmp(name, "MPI_", strlen("MPI_")) == 0 ? name : NULL;
-}
-
 static void write_call(FILE *text, bool waits)
 {
-    void *frames[MOST_FRAMES];
-    const int count = backtrace(frames, MOST_FRAMES);
-    Dl_info library = {0};
-    dladdr(&ompi_idle, &library);
-    const char *call = NULL;
-    bool entered = false;
-    for (int i = 0; i < count; i++) {
-        Dl_info place = {0};
-        dladdr(frames[i], &place);
-        const char *name = binding_name(place.dli_sname);
-        const bool is_ours = place.dli_fbase == library.dli_fbase;
-        /* A sanitiser's frame comes before ours. */
-        entered |= is_ours;
-        call = call == NULL ? name : call;
-        if (entered && !is_ours && name == NULL) {
-            char *caller = opal_source_place(frames[i]);
-            (void)fputs(caller != NULL ? caller : "", text);
-            free(caller);
-            break;
-        }
-    }
-    (void)fprintf(text, "\n%s %s\n", waits ? "in" : "polling with", call != NULL ? call : "an MPI call");
+    const ompi_caller_t caller = ompi_caller_find();
+    char *place = caller.address != NULL ? opal_source_place(caller.address) : NULL;
+    (void)fprintf(text, "%s\n%s %s\n", place != NULL ? place : "", waits ? "in" : "polling with",
+                  caller.function != NULL ? caller.function : "an MPI call");
+    free(place);
 }
 
 /* ---- What is pending ---- */

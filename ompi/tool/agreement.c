@@ -100,8 +100,8 @@ static bool on_finished(ompi_task_t *task)
 
 static void tell(const ompi_comm_t *comm, int rank, int tag, const note_t *note)
 {
-    exchange_t *exchange = ompi_watch_allocate(1, sizeof *exchange);
-    exchange->own = *note;
+    exchange_t *exchange = ompi_watch_allocate_raw(sizeof *exchange);
+    *exchange = (exchange_t){.own = *note};
     const ompi_data_t data = ompi_data_of_bytes(&exchange->own, (int64_t)(offsetof(note_t, name) + strlen(note->name)));
     exchange->transfer.data = data;
     ompi_outgoing_start(&exchange->transfer, ompi_comm_peer(comm, rank),
@@ -116,7 +116,7 @@ static void tell(const ompi_comm_t *comm, int rank, int tag, const note_t *note)
 /* Has `note` compared with what `rank` tells, whenever that comes. */
 static void expect(const exchange_t *model, int rank, int tag, const note_t *note)
 {
-    exchange_t *exchange = ompi_watch_allocate(1, sizeof *exchange);
+    exchange_t *exchange = ompi_watch_allocate_raw(sizeof *exchange);
     *exchange = *model;
     exchange->own = *note;
     ompi_object_retain(&model->comm->object);

@@ -34,7 +34,7 @@ typedef struct ompi_routine {
 /* The arguments have passed their checks. Those that the function lacks are zero. */
 typedef struct ompi_call {
     ompi_routine_t *routine;
-    const void *caller;    /* the return address */
+    const void *caller;    /* the return address; the checker moves it past any translator */
     ompi_object_t *object; /* its communicator, window or file; the engine may free it */
     const ompi_data_t *sent;
     const ompi_data_t *received;

@@ -47,11 +47,8 @@ static sequence_t sequence_of(const ompi_datatype_t *type, int64_t bytes)
     return sequence;
 }
 
-ompi_fingerprint_t ompi_fingerprint(const ompi_datatype_t *type, int64_t bytes)
+static ompi_fingerprint_t compute(const ompi_datatype_t *type, int64_t bytes)
 {
-    if (bytes == 0 || type->size == 0) {
-        return 0;
-    }
     const ompi_datatype_t *item = type->element != NULL ? type->element : type;
     sequence_t sequence = repeat(sequence_of(item, item->size), bytes / item->size);
     if (bytes % item->size != 0) {
@@ -64,6 +61,25 @@ ompi_fingerprint_t ompi_fingerprint(const ompi_datatype_t *type, int64_t bytes)
     }
     const uint32_t hash = (uint32_t)((sequence.hash ^ sequence.hash >> 29) * base >> 32);
     return (hash & ~(uint32_t)HANDLE_MASK) | NONZERO | (type->element != NULL ? type->element->object.handle : 0);
+}
+
+ompi_fingerprint_t ompi_fingerprint(const ompi_datatype_t *type, int64_t bytes)
+{
+    /* Messages come in runs of one kind. An element is never freed, so its address identifies it. */
+    static struct {
+        const ompi_datatype_t *element;
+        int64_t bytes;
+        ompi_fingerprint_t fingerprint;
+    } last;
+    if (bytes == 0 || type->size == 0) {
+        return 0;
+    }
+    if (type->element == NULL || type->element != last.element || bytes != last.bytes) {
+        last.element = type->element;
+        last.bytes = bytes;
+        last.fingerprint = compute(type, bytes);
+    }
+    return last.fingerprint;
 }
 
 bool ompi_fingerprints_agree(ompi_fingerprint_t first, ompi_fingerprint_t second)

@@ -134,12 +134,19 @@ static const pending_t *find_whole(const stretch_t *stretch)
     return node != NULL ? *node : NULL;
 }
 
-static const pending_t *find_overlap(pending_t *pending)
+/* Enters a receive among the pending ones, and returns one that it overlaps, or NULL. */
+static const pending_t *enter(pending_t *pending)
 {
-    const pending_t *found = find_whole(&pending->bounds);
-    if (found != NULL && !ompi_data_is_contiguous(&pending->received)) {
+    const bool is_whole = ompi_data_is_contiguous(&pending->received);
+    const pending_t *found = NULL;
+    if (is_whole) {
+        void *const *node = tsearch(pending, &tree, compare_apart);
+        if (node == NULL) {
+            ompi_fatal("no memory to check another receive");
+        }
+        found = *node != pending ? *node : NULL;
+    } else if (find_whole(&pending->bounds) != NULL) {
         make_stretches(pending);
-        found = NULL;
         for (size_t i = 0; found == NULL && i < pending->stretch_count; i++) {
             found = find_whole(&pending->stretches[i]);
         }
@@ -149,6 +156,7 @@ static const pending_t *find_overlap(pending_t *pending)
         pending_t *other = OPAL_CONTAINER_OF(link, pending_t, link);
         found = do_overlap(pending, other) ? other : NULL;
     }
+    opal_list_append(is_whole ? &whole_receives : &scattered_receives, &pending->link);
     return found;
 }
 
@@ -161,15 +169,10 @@ static void activate(pending_t *pending)
     if (pending->received.type == NULL) {
         return;
     }
-    const pending_t *other = find_overlap(pending);
+    const pending_t *other = enter(pending);
     if (other != NULL) {
         ompi_fatal("check: the buffer of %s overlaps that of %s, which has not been completed",
                    ompi_site_describe(pending->site).text, ompi_site_describe(other->site).text);
-    }
-    const bool is_whole = ompi_data_is_contiguous(&pending->received);
-    opal_list_append(is_whole ? &whole_receives : &scattered_receives, &pending->link);
-    if (is_whole && tsearch(pending, &tree, compare_apart) == NULL) {
-        ompi_fatal("no memory to check another receive");
     }
 }
 
@@ -208,11 +211,14 @@ static pending_t *pending_of_call(const ompi_call_t *call)
                        call->routine->form != OMPI_BLOCKING;
     const bool receives =
         call->has_source && call->source != MPI_PROC_NULL && call->received != NULL && call->received->bytes > 0;
-    if (!sends && !receives) {
+    /* No other receive can begin while the only thread is in a blocking one. */
+    const bool is_alone = call->routine->form == OMPI_BLOCKING && ompi_gate() == 0 && tree == NULL &&
+                          opal_list_is_empty(&scattered_receives);
+    if ((!sends && !receives) || is_alone) {
         return NULL;
     }
-    pending_t *pending = ompi_watch_allocate(1, sizeof *pending);
-    pending->site = (ompi_site_t){call->routine, call->caller};
+    pending_t *pending = ompi_watch_allocate_raw(sizeof *pending);
+    *pending = (pending_t){.site = {call->routine, call->caller}};
     if (sends) {
         pending->sent = hold(call->sent);
     }
@@ -295,5 +301,7 @@ ompi_site_t ompi_pending_receiver(const ompi_data_t *data)
             return pending->site;
         }
     }
-    return (ompi_site_t){0};
+    const ompi_call_t *call = ompi_watch_current();
+    const bool is_current = call != NULL && call->received != NULL && call->received->base == data->base;
+    return is_current ? (ompi_site_t){call->routine, call->caller} : (ompi_site_t){0};
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ompi/runtime/caller.h"
 #include "ompi/runtime/runtime.h"
 #include "ompi/tool/checker.h"
 #include "ompi/tool/profile.h"
@@ -18,13 +19,22 @@ static ompi_origin_t *origins;
 static uint32_t origin_count;
 static _Thread_local const ompi_call_t *current __attribute__((tls_model("initial-exec")));
 
-void *ompi_watch_allocate(size_t count, size_t size)
+static void *require(void *memory)
 {
-    void *memory = calloc(OPAL_MAX(count, 1), size);
     if (memory == NULL) {
-        ompi_fatal("no memory for %zu records of --profile, --trace or --check", count);
+        ompi_fatal("no memory for the records of --profile, --trace or --check");
     }
     return memory;
+}
+
+void *ompi_watch_allocate_raw(size_t size)
+{
+    return require(malloc(size));
+}
+
+void *ompi_watch_allocate(size_t count, size_t size)
+{
+    return require(calloc(OPAL_MAX(count, 1), size));
 }
 
 ompi_origin_t *ompi_origin_at(uint32_t handle)
@@ -61,6 +71,7 @@ void ompi_watch_begin(ompi_call_t *call)
         ompi_profile_begin(call);
     }
     if (is_checking) {
+        call->caller = ompi_caller_behind(call->caller);
         ompi_checker_begin(call);
     }
 }

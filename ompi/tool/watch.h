@@ -25,7 +25,8 @@ uint32_t ompi_origin_count(void);
 /* The innermost watched call of this thread, or NULL. */
 const ompi_call_t *ompi_watch_current(void);
 
-/* Zeroed memory. A tool that cannot have it ends the job. */
+/* Memory, which the second zeroes. A tool that cannot have it ends the job. */
+__attribute__((returns_nonnull)) void *ompi_watch_allocate_raw(size_t size);
 __attribute__((returns_nonnull)) void *ompi_watch_allocate(size_t count, size_t size);
 
 /* The call's communicator, or NULL. */
