@@ -2,7 +2,10 @@
  *
  * The lock is taken under MPI_THREAD_MULTIPLE, and by the calls that are allowed while MPI is not initialised. Engines
  * run with it held; they drop it while they wait and around users' callbacks, so any state may have changed after
- * either. */
+ * either.
+ *
+ * Many programs ask for threads and then call from one. So the thread that initialised MPI locks with plain stores,
+ * until another first wants the lock. */
 #ifndef OMPI_OBJECT_LOCK_H
 #define OMPI_OBJECT_LOCK_H
 
@@ -35,7 +38,13 @@ static inline unsigned ompi_gate(void)
 /* For ompi/runtime, which holds the lock meanwhile and unlocks by itself. */
 void ompi_gate_set(unsigned flags);
 
-void ompi_lock(void);
+extern OPAL_HIDDEN atomic_bool ompi_lock_shared;
+
+/* For a caller inside MPI: whether other threads may be there too. Relaxed: a thread sets it before it takes over. */
+static inline bool ompi_lock_is_shared(void)
+{
+    return atomic_load_explicit(&ompi_lock_shared, memory_order_relaxed);
+}
 
 /* Locks, unless by then another thread's initialisation has made the lock needless; nobody would release it. */
 void ompi_lock_if_gated(void);

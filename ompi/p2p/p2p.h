@@ -50,8 +50,9 @@ OPAL_INLINE bool ompi_recv_at_once(const ompi_data_t *data, int source, int tag,
     }
     ompi_reader_t *reader = peer->shm.reader;
     const ompi_cell_t *cell = ompi_shm_peek(reader);
-    if (cell == NULL && (ompi_progress_state.yields || ompi_gate() != 0 || !opal_list_is_empty(&ompi_p2p.busy_peers) ||
-                         !opal_list_is_empty(&ompi_progress_state.tasks))) {
+    if (cell == NULL &&
+        (ompi_progress_state.yields || ompi_lock_is_shared() || !opal_list_is_empty(&ompi_p2p.busy_peers) ||
+         !opal_list_is_empty(&ompi_progress_state.tasks))) {
         return false;
     }
     for (int spins = 0; cell == NULL; cell = ompi_shm_peek(reader)) {

@@ -29,6 +29,8 @@ enum {
     FREQUENT_WAITS_NS = 4 * 1000 * 1000,
     /* After a move it stays put for this many times as long as the move took, in case that processor is taken. */
     MOVE_PATIENCE = 32,
+    /* Programs also test between small pieces of work. This many tests take a third of the time of one yield. */
+    TESTS_PER_YIELD = 32,
     /* A thread is dormant after this many whole sleeps in a row, and says so that often. Short waits pay nothing. */
     SLEEPS_UNTIL_DORMANT = 4,
 };
@@ -157,7 +159,7 @@ bool ompi_progress(void)
     if (!opal_list_is_empty(&ompi_progress_state.tasks)) {
         moved |= run_tasks();
     }
-    if (OPAL_UNLIKELY(ompi_gate() != 0) && moved) {
+    if (OPAL_UNLIKELY(ompi_lock_is_shared()) && moved) {
         /* Another thread may be asleep, waiting for what this one has just done. */
         ompi_progress_wake();
     }
@@ -204,7 +206,8 @@ void ompi_progress_test(void)
         return;
     }
     describe_if_asked(false);
-    if (ompi_progress_state.yields) {
+    static unsigned fruitless;
+    if (ompi_progress_state.yields && ++fruitless % TESTS_PER_YIELD == 0) {
         stand_aside(true);
     }
 }
@@ -265,7 +268,7 @@ void ompi_wait_step(ompi_wait_t *wait)
 {
     if (ompi_progress()) {
         *wait = (ompi_wait_t){0};
-        if (OPAL_UNLIKELY(ompi_gate() != 0) && ompi_lock_is_wanted()) {
+        if (OPAL_UNLIKELY(ompi_lock_is_shared()) && ompi_lock_is_wanted()) {
             stand_aside(false);
         }
     } else if (wait->ticket != 0) {

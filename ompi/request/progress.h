@@ -50,7 +50,7 @@ static inline void ompi_task_submit(ompi_task_t *task)
 /* One pass over transports and tasks. Returns whether anything happened. */
 bool ompi_progress(void);
 
-/* The pass of a call that users poll: if nothing happened and ranks outnumber processors, it yields. */
+/* The pass of a call that users poll: where ranks outnumber processors, a run of fruitless ones yields. */
 void ompi_progress_test(void);
 
 /* One pass, and then, if nothing happened, a pause that grows with the length of the wait. It drops the lock. */

@@ -99,7 +99,7 @@ static inline void ompi_request_complete(ompi_request_t *request)
     if (OPAL_UNLIKELY(request->on_completion.run != NULL)) {
         ompi_task_submit(&request->on_completion);
     }
-    if (OPAL_UNLIKELY(ompi_gate() != 0)) {
+    if (OPAL_UNLIKELY(ompi_lock_is_shared())) {
         ompi_progress_wake();
     }
 }
