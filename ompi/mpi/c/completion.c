@@ -162,24 +162,32 @@ int ompi_complete_all(ompi_patience_t patience, int count, const MPI_Request *ha
     return result;
 }
 
-enum { NONE_ACTIVE = MPI_UNDEFINED, NONE_COMPLETE = -1 };
+enum { NONE_ACTIVE = MPI_UNDEFINED, NONE_COMPLETE = -1, NO_REQUEST = -2 };
 
-static int first_complete(int count, const MPI_Request *handles)
+/* Looks once around the array, from `start` on, and no further than to a complete request. */
+static int first_complete(int count, const MPI_Request *handles, int start)
 {
     int found = NONE_ACTIVE;
-    for (int i = 0; i < count; i++) {
-        const ompi_request_t *request = active_request(handles[i]);
-        if (request != NULL && request->complete) {
+    for (int step = 0; step < count; step++) {
+        const int i = step < count - start ? start + step : step - (count - start);
+        if (handles[i] == MPI_REQUEST_NULL) {
+            continue;
+        }
+        const ompi_request_t *request = ompi_handle_find((uintptr_t)handles[i], OMPI_KIND_REQUEST);
+        if (request == NULL) {
+            return NO_REQUEST;
+        }
+        if (request->active && request->complete) {
             return i;
         }
-        found = request != NULL ? NONE_COMPLETE : found;
+        found = request->active ? NONE_COMPLETE : found;
     }
     return found;
 }
 
-static int find_complete(ompi_patience_t patience, int count, const MPI_Request *handles)
+static int find_complete(ompi_patience_t patience, int count, const MPI_Request *handles, int start)
 {
-    int found = first_complete(count, handles);
+    int found = first_complete(count, handles, start);
     for (ompi_wait_t wait = {0}; found == NONE_COMPLETE;) {
         const uint64_t before = ompi_request_completions;
         if (patience == OMPI_WAIT) {
@@ -187,7 +195,7 @@ static int find_complete(ompi_patience_t patience, int count, const MPI_Request 
         } else {
             ompi_progress_test();
         }
-        found = ompi_request_completions != before ? first_complete(count, handles) : found;
+        found = ompi_request_completions != before ? first_complete(count, handles, start) : found;
         if (patience != OMPI_WAIT) {
             break;
         }
@@ -198,11 +206,22 @@ static int find_complete(ompi_patience_t patience, int count, const MPI_Request 
 int ompi_complete_any(ompi_patience_t patience, int count, const MPI_Request *handles, int *index_out, bool *done,
                       MPI_Status *status)
 {
-    const int err = check_requests(count, handles);
+    /* The search of a long array resumes where the last one ended. That is fair, and requests mostly complete in order.
+     */
+    enum { SHORT_ARRAY = 16 };
+    static struct {
+        const MPI_Request *handles;
+        int next;
+    } last;
+    const int start = count > SHORT_ARRAY && handles == last.handles && last.next < count ? last.next : 0;
+    const int err = count > SHORT_ARRAY ? MPI_SUCCESS : check_requests(count, handles);
     if (err != MPI_SUCCESS) {
         return err;
     }
-    const int found = find_complete(patience, count, handles);
+    const int found = find_complete(patience, count, handles, start);
+    if (found == NO_REQUEST) {
+        return check_requests(count, handles);
+    }
     *index_out = found >= 0 ? found : MPI_UNDEFINED;
     if (done != NULL) {
         *done = found != NONE_COMPLETE;
@@ -210,7 +229,12 @@ int ompi_complete_any(ompi_patience_t patience, int count, const MPI_Request *ha
     if (found == NONE_ACTIVE) {
         set_empty(status);
     }
-    return found >= 0 ? conclude(patience, active_request(handles[found]), &handles[found], status) : MPI_SUCCESS;
+    if (found < 0) {
+        return MPI_SUCCESS;
+    }
+    last.handles = handles;
+    last.next = found + 1;
+    return conclude(patience, active_request(handles[found]), &handles[found], status);
 }
 
 int ompi_complete_some(ompi_patience_t patience, int count, const MPI_Request *handles, int *count_out, int *indices,
@@ -220,7 +244,10 @@ int ompi_complete_some(ompi_patience_t patience, int count, const MPI_Request *h
     if (result != MPI_SUCCESS) {
         return result;
     }
-    const int first = find_complete(patience, count, handles);
+    const int first = find_complete(patience, count, handles, 0);
+    if (first == NO_REQUEST) {
+        return check_requests(count, handles);
+    }
     int place = 0;
     for (int i = first; i >= 0 && i < count; i++) {
         ompi_request_t *request = active_request(handles[i]);
