@@ -156,6 +156,26 @@ static bool has_room(const buffer_t *buffer, int64_t bytes)
     return buffer != NULL && (buffer->memory == MPI_BUFFER_AUTOMATIC || bytes <= buffer->size - buffer->used);
 }
 
+/* Shared memory is a buffer too, so a message that it can hold goes straight there, and only a rest is copied. */
+static void begin(item_t *item, const ompi_data_t *data, int dest, int tag, const ompi_comm_t *comm)
+{
+    enum { LONGEST_DIRECT = 1 << 20, FLAGS = OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT };
+    ompi_transfer_t *transfer = &item->transfer;
+    const ompi_data_t copy = ompi_data_of_bytes(item->bytes, data->bytes);
+    if (data->bytes > LONGEST_DIRECT || !ompi_peer_of(ompi_comm_peer(comm, dest))->direct) {
+        ompi_data_copy(&copy, data);
+        transfer->data = copy;
+        ompi_send_begin(transfer, dest, tag, comm, FLAGS);
+        return;
+    }
+    transfer->data = *data;
+    ompi_send_begin(transfer, dest, tag, comm, FLAGS | OMPI_SEND_EAGER);
+    if (transfer->stage != OMPI_STAGE_MOVING) {
+        ompi_data_pack(data, transfer->moved, item->bytes + transfer->moved, (size_t)(data->bytes - transfer->moved));
+    }
+    transfer->data = copy;
+}
+
 int ompi_buffer_send(const ompi_data_t *data, int dest, int tag, ompi_comm_t *comm)
 {
     if (dest == MPI_PROC_NULL) {
@@ -187,11 +207,9 @@ int ompi_buffer_send(const ompi_data_t *data, int dest, int tag, ompi_comm_t *co
     }
     item->buffer = buffer;
     item->is_flush = false;
-    item->transfer.data = ompi_data_of_bytes(item->bytes, data->bytes);
-    ompi_data_copy(&item->transfer.data, data);
     buffer->used += data->bytes;
     opal_list_append(&buffer->items, &item->link);
-    ompi_send_begin(&item->transfer, dest, tag, comm, OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT);
+    begin(item, data, dest, tag, comm);
     ompi_request_notify(&item->transfer.request, on_sent);
     return MPI_SUCCESS;
 }

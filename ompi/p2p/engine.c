@@ -18,7 +18,9 @@ static bool poll(void)
     if (ompi_network != NULL) {
         /* A burst that was held back goes first: what we wait for is probably the answer to it. */
         moved |= !opal_list_is_empty(&ompi_p2p.busy_peers) && ompi_outgoing_pump();
+        ompi_p2p.reads_network = true;
         moved |= ompi_network->poll();
+        ompi_p2p.reads_network = false;
     }
     if (!opal_list_is_empty(&ompi_p2p.busy_peers)) {
         moved |= ompi_outgoing_pump();

@@ -13,7 +13,7 @@ enum {
     LONGEST_PATIENCE_NS = 500 * 1000,
     FETCH_PIECE = 64 << 10,
     /* A message this long would push everything else out of the caches, itself included. */
-    SHORTEST_STREAMED = 8 << 20,
+    SHORTEST_STREAMED = 12 << 20,
 };
 
 static OPAL_COLD void report_truncation(ompi_transfer_t *transfer, int64_t bytes)
@@ -81,6 +81,11 @@ OPAL_INLINE void absorb(ompi_transfer_t *transfer, const void *piece, size_t len
     }
 }
 
+static void confirm(ompi_peer_t *peer, uint32_t send_id)
+{
+    ompi_outgoing_control(peer, OMPI_FRAME_DONE, ompi_header_of_ids(send_id, 0, 0));
+}
+
 static void ask_for_data(ompi_transfer_t *transfer)
 {
     ompi_outgoing_control(transfer->peer, OMPI_FRAME_GO,
@@ -91,7 +96,7 @@ static void accept_announced(ompi_transfer_t *transfer, ompi_peer_t *peer, const
 {
     transfer->total = transfer->request.bytes;
     if (transfer->total == 0) {
-        ompi_outgoing_control(peer, OMPI_FRAME_DONE, ompi_header_of_ids(start->send_id, 0, 0));
+        confirm(peer, start->send_id);
         ompi_request_complete(&transfer->request);
         return;
     }
@@ -102,6 +107,7 @@ static void accept_announced(ompi_transfer_t *transfer, ompi_peer_t *peer, const
         ompi_fatal("%s", ompi_error_text(MPI_ERR_NO_MEM));
     }
     ompi_p2p.incoming++;
+    peer->shm.messages_coming += peer->network == NULL;
     ask_for_data(transfer);
     if (start->offer != 0 && peer->network == NULL) {
         transfer->stage = OMPI_STAGE_OFFERED;
@@ -116,6 +122,7 @@ static void finish_announced(ompi_transfer_t *transfer)
 {
     ompi_handle_close(transfer->own_id);
     ompi_p2p.incoming--;
+    transfer->peer->shm.messages_coming -= transfer->peer->network == NULL;
     ompi_request_complete(&transfer->request);
 }
 
@@ -123,7 +130,7 @@ static void finish_announced(ompi_transfer_t *transfer)
 static void accept_eager(ompi_transfer_t *transfer, ompi_peer_t *peer, uint32_t send_id)
 {
     if (send_id != 0) {
-        ompi_outgoing_control(peer, OMPI_FRAME_DONE, ompi_header_of_ids(send_id, 0, 0));
+        confirm(peer, send_id);
     }
     if (transfer->moved == transfer->total) {
         ompi_request_complete(&transfer->request);
@@ -193,20 +200,36 @@ static bool is_more_wanted(void)
     return ompi_p2p.match.users_posted > 0 || ompi_p2p.incoming > 0;
 }
 
-static bool on_whole(ompi_proc_t *from, ompi_envelope_t envelope, const void *payload, size_t length)
+OPAL_INLINE bool on_whole(ompi_proc_t *from, ompi_envelope_t envelope, const void *payload, size_t length,
+                          uint32_t send_id)
 {
     ompi_transfer_t *transfer = take_posted(envelope);
     if (OPAL_LIKELY(transfer != NULL)) {
         match(transfer, envelope, (int64_t)length);
         absorb(transfer, payload, length);
+        if (send_id != 0) {
+            confirm(ompi_peer_of(from), send_id);
+        }
         ompi_request_complete(&transfer->request);
         return is_more_wanted();
     }
     ompi_message_t *message = ompi_unexpected_add(ompi_peer_of(from), envelope, (int64_t)length, true);
     memcpy(message->payload, payload, length);
     message->stored = (uint32_t)length;
+    message->send_id = send_id;
+    message->note = 0;
     /* Short messages cost less to store than to come back for. */
     return length <= OMPI_FRAME_SMALL || is_more_wanted();
+}
+
+static bool on_asking(ompi_peer_t *peer, ompi_envelope_t envelope, const char *payload, size_t length)
+{
+    uint32_t send_id = 0;
+    if (length < sizeof send_id || length > OMPI_FRAME_SMALL) {
+        ompi_protocol_violated(peer, "a synchronous message of impossible length");
+    }
+    memcpy(&send_id, payload + length - sizeof send_id, sizeof send_id);
+    return on_whole(peer->proc, envelope, payload, length - sizeof send_id, send_id);
 }
 
 static bool on_start(ompi_peer_t *peer, ompi_envelope_t envelope, const void *payload, size_t length)
@@ -279,7 +302,7 @@ static bool on_data(ompi_peer_t *peer, ompi_header_t header, const void *payload
     }
     absorb(transfer, payload, length);
     if (transfer->moved < transfer->total) {
-        return true;
+        return !ompi_peer_trades_pieces(peer);
     }
     if (transfer == peer->arriving_transfer) {
         peer->arriving_transfer = NULL;
@@ -308,6 +331,8 @@ static OPAL_NOINLINE bool on_other(ompi_peer_t *peer, uint8_t type, ompi_header_
                                    size_t length)
 {
     switch (type) {
+    case OMPI_FRAME_ASKING:
+        return on_asking(peer, ompi_envelope_of_header(header), payload, length);
     case OMPI_FRAME_START:
         return on_start(peer, ompi_envelope_of_header(header), payload, length);
     case OMPI_FRAME_DATA:
@@ -331,7 +356,7 @@ static OPAL_NOINLINE bool on_other(ompi_peer_t *peer, uint8_t type, ompi_header_
 bool ompi_incoming_deliver(ompi_proc_t *from, uint8_t type, ompi_header_t header, const void *payload, size_t length)
 {
     if (OPAL_LIKELY(type == OMPI_FRAME_WHOLE)) {
-        return on_whole(from, ompi_envelope_of_header(header), payload, length);
+        return on_whole(from, ompi_envelope_of_header(header), payload, length, 0);
     }
     return on_other(ompi_peer_of(from), type, header, payload, length);
 }
@@ -393,7 +418,7 @@ bool ompi_incoming_fetch(void)
             continue;
         }
         if (fetch(transfer)) {
-            ompi_outgoing_control(peer, OMPI_FRAME_DONE, ompi_header_of_ids(transfer->peer_id, 0, 0));
+            confirm(peer, transfer->peer_id);
             finish_announced(transfer);
         } else {
             ask_for_data(transfer);

@@ -13,11 +13,13 @@ enum {
     BURST_LENGTH = 2,
     /* Below this, a system call costs more than waiting for the sender usually does. */
     SMALLEST_OFFER = 16 << 10,
+    LONGEST_ASKING = OMPI_FRAME_SMALL - sizeof(uint32_t),
 };
 
 static void update_direct(ompi_peer_t *peer)
 {
-    peer->direct = peer->network == NULL && !peer->paused && opal_list_is_empty(&peer->backlog) && !opal_tunables.check;
+    peer->direct = peer->network == NULL && !peer->is_self && !peer->paused && opal_list_is_empty(&peer->backlog) &&
+                   !opal_tunables.check;
 }
 
 static void enqueue(ompi_peer_t *peer, opal_link_t *queue, ompi_transfer_t *transfer)
@@ -37,7 +39,7 @@ static void enqueue(ompi_peer_t *peer, opal_link_t *queue, ompi_transfer_t *tran
 void ompi_outgoing_control(ompi_peer_t *peer, ompi_frame_type_t type, ompi_header_t header)
 {
     if (opal_list_is_empty(&peer->backlog) && ompi_peer_send_small(peer, (uint8_t)type, header, NULL, 0)) {
-        if (!ompi_peer_flush(peer)) {
+        if (ompi_p2p.reads_network || !ompi_peer_flush(peer)) {
             enqueue(peer, NULL, NULL);
         }
         return;
@@ -95,19 +97,46 @@ static bool send_pieces(ompi_transfer_t *transfer, int most)
 static bool wants_offer(const ompi_transfer_t *transfer)
 {
     /* A sender that waits in MPI needs no help, unless it has to wait for a processor. */
-    return transfer->peer->network == NULL && transfer->total >= SMALLEST_OFFER &&
+    return transfer->peer->network == NULL && !transfer->peer->is_self && transfer->total >= SMALLEST_OFFER &&
            ompi_data_is_contiguous(&transfer->data) &&
            ((transfer->flags & OMPI_SEND_UNATTENDED) != 0 || ompi_progress_state.yields);
+}
+
+static void open_id(ompi_transfer_t *transfer)
+{
+    transfer->own_id = ompi_handle_open(OMPI_KIND_OUTGOING, transfer);
+    if (transfer->own_id == 0) {
+        ompi_fatal("%s", ompi_error_text(MPI_ERR_NO_MEM));
+    }
+    ompi_p2p.unanswered++;
+}
+
+/* The first frame of a send that has an id, if it needs one. */
+static bool send_opening(ompi_transfer_t *transfer, ompi_frame_type_t type, const void *bytes, size_t length)
+{
+    const ompi_data_t payload = ompi_data_of_bytes(bytes, (int64_t)length);
+    if (!ompi_peer_send_whole(transfer->peer, (uint8_t)type, ompi_header_of_envelope(transfer->entry.envelope),
+                              &payload)) {
+        retire_id(transfer);
+        return false;
+    }
+    return true;
+}
+
+static bool send_asking(ompi_transfer_t *transfer)
+{
+    char payload[OMPI_FRAME_SMALL];
+    const size_t length = (size_t)transfer->total;
+    open_id(transfer);
+    ompi_data_pack(&transfer->data, 0, payload, length);
+    memcpy(payload + length, &transfer->own_id, sizeof transfer->own_id);
+    return send_opening(transfer, OMPI_FRAME_ASKING, payload, length + sizeof transfer->own_id);
 }
 
 static bool send_start(ompi_transfer_t *transfer, bool eager)
 {
     if (!eager || (transfer->flags & OMPI_SEND_SYNCHRONOUS) != 0) {
-        transfer->own_id = ompi_handle_open(OMPI_KIND_OUTGOING, transfer);
-        if (transfer->own_id == 0) {
-            ompi_fatal("%s", ompi_error_text(MPI_ERR_NO_MEM));
-        }
-        ompi_p2p.unanswered++;
+        open_id(transfer);
     }
     ompi_start_t start = {.bytes = transfer->total, .send_id = transfer->own_id, .eager = eager};
     start.note = (transfer->flags & OMPI_SEND_CHECKED) != 0 ? transfer->note : 0;
@@ -115,12 +144,7 @@ static bool send_start(ompi_transfer_t *transfer, bool eager)
         start.offer = transfer->offer = ompi_offer_make();
         start.address = (uintptr_t)ompi_data_start(&transfer->data);
     }
-    const ompi_header_t header = ompi_header_of_envelope(transfer->entry.envelope);
-    if (!ompi_peer_send_small(transfer->peer, OMPI_FRAME_START, header, &start, sizeof start)) {
-        retire_id(transfer);
-        return false;
-    }
-    return true;
+    return send_opening(transfer, OMPI_FRAME_START, &start, sizeof start);
 }
 
 /* Sends the frames of a send that must keep their order. Returns true once they have all gone. */
@@ -128,11 +152,16 @@ static bool send_in_order(ompi_transfer_t *transfer)
 {
     if (transfer->stage == OMPI_STAGE_UNSENT) {
         ompi_peer_t *peer = transfer->peer;
-        const bool eager = transfer->total <= opal_tunables.eager_limit && !peer->paused;
+        const bool eager =
+            (transfer->total <= opal_tunables.eager_limit || (transfer->flags & OMPI_SEND_EAGER) != 0) && !peer->paused;
         if (eager && (transfer->flags & OMPI_SEND_SYNCHRONOUS) == 0 &&
             ompi_peer_send_whole(peer, OMPI_FRAME_WHOLE, ompi_header_of_envelope(transfer->entry.envelope),
                                  &transfer->data)) {
             return true;
+        }
+        if (eager && (transfer->flags & (OMPI_SEND_SYNCHRONOUS | OMPI_SEND_CHECKED)) == OMPI_SEND_SYNCHRONOUS &&
+            transfer->total <= LONGEST_ASKING) {
+            return send_asking(transfer);
         }
         if (!send_start(transfer, eager)) {
             return false;
@@ -179,8 +208,7 @@ void ompi_outgoing_start(ompi_transfer_t *transfer, ompi_proc_t *to, ompi_envelo
         return;
     }
     const bool announced = transfer->own_id != 0;
-    const bool has_left =
-        peer->network == NULL || ((announced || !is_held_for_burst(peer, flags)) && ompi_peer_flush(peer));
+    const bool has_left = peer->network == NULL || (!is_held_for_burst(peer, flags) && ompi_peer_flush(peer));
     if (!announced) {
         finish(transfer, !has_left || --ompi_p2p.shortcuts_left < 0);
         return;
@@ -294,7 +322,7 @@ static bool pump_stream(ompi_peer_t *peer)
 {
     ompi_transfer_t *first = ompi_transfer_of_link(peer->streams.next);
     const int64_t before = first->moved;
-    if (!send_pieces(first, FRAMES_PER_PASS)) {
+    if (!send_pieces(first, ompi_peer_trades_pieces(peer) ? 1 : FRAMES_PER_PASS)) {
         return first->moved != before;
     }
     opal_list_remove(&first->entry.link);

@@ -1,21 +1,14 @@
 #include "ompi/p2p/probe.h"
 
-#include <stdlib.h>
-
 #include "ompi/request/idle.h"
 
 static int take(ompi_message_t *message, ompi_comm_t *comm, MPI_Message *handle_out)
 {
-    ompi_matched_t *matched = malloc(sizeof *matched);
-    if (matched == NULL) {
-        return ompi_error_no_memory();
-    }
-    const uint32_t handle = ompi_handle_open(OMPI_KIND_MESSAGE, matched);
+    const uint32_t handle = ompi_handle_open(OMPI_KIND_MESSAGE, message);
     if (handle == 0) {
-        free(matched);
         return MPI_ERR_NO_MEM;
     }
-    *matched = (ompi_matched_t){message, comm};
+    message->comm = comm;
     ompi_object_retain(&comm->object);
     ompi_match_remove_arrival(&ompi_p2p.match, &message->arrival);
     *handle_out = ompi_handle_to_user(handle);
@@ -57,7 +50,7 @@ int ompi_probe(int source, int tag, ompi_comm_t *comm, bool *found, MPI_Message 
 int ompi_recv_matched(const ompi_data_t *data, MPI_Message *handle, MPI_Status *status, ompi_form_t form,
                       ompi_request_t **request_out)
 {
-    ompi_matched_t *matched = ompi_handle_find((uintptr_t)*handle, OMPI_KIND_MESSAGE);
+    ompi_message_t *matched = ompi_handle_find((uintptr_t)*handle, OMPI_KIND_MESSAGE);
     ompi_comm_t *comm = matched != NULL ? matched->comm : NULL;
     ompi_transfer_t own;
     ompi_transfer_t *transfer = &own;
@@ -65,15 +58,14 @@ int ompi_recv_matched(const ompi_data_t *data, MPI_Message *handle, MPI_Status *
     if (err != MPI_SUCCESS) {
         return err;
     }
-    transfer->data = *data;
+    ompi_data_assign(&transfer->data, data);
     if (matched == NULL) {
         ompi_recv_begin(transfer, MPI_PROC_NULL, MPI_ANY_TAG, NULL);
     } else {
         transfer->sink = NULL;
         ompi_request_begin(&transfer->request);
-        ompi_incoming_accept(transfer, matched->message);
+        ompi_incoming_accept(transfer, matched);
         ompi_handle_close((uint32_t)(uintptr_t)*handle);
-        free(matched);
     }
     *handle = MPI_MESSAGE_NULL;
     if (form != OMPI_BLOCKING) {

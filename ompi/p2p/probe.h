@@ -4,13 +4,8 @@
 
 #include "ompi/p2p/p2p.h"
 
-/* What MPI_Message names. */
-typedef struct ompi_matched {
-    ompi_message_t *message;
-    ompi_comm_t *comm; /* a reference */
-} ompi_matched_t;
-
-/* Waits if `found` is NULL. Takes the message out of matching if `handle` is not NULL. */
+/* Waits if `found` is NULL. Takes the message out of matching if `handle` is not NULL; that then names the
+ * ompi_message_t. */
 int ompi_probe(int source, int tag, ompi_comm_t *comm, bool *found, MPI_Message *handle, MPI_Status *status);
 
 /* `*handle` is valid; it becomes MPI_MESSAGE_NULL. */

@@ -1,6 +1,7 @@
 /* The message protocol, and the state that its two halves share. Private to this folder.
  *
  *   short, standard      WHOLE
+ *   short, synchronous   ASKING             and DONE back, once matched
  *   eager                START, DATA...     and DONE back, once matched, if the send is synchronous
  *   long, or paused      START              and GO back, once matched; then DATA...
  *
@@ -13,8 +14,9 @@
 #include "opal/util/tunable.h"
 
 typedef enum {
-    OMPI_FRAME_WHOLE, /* header: the envelope; payload: the message */
-    OMPI_FRAME_START, /* header: the envelope; payload: ompi_start_t */
+    OMPI_FRAME_WHOLE,  /* header: the envelope; payload: the message */
+    OMPI_FRAME_ASKING, /* header: the envelope; payload: the message, then the send's id */
+    OMPI_FRAME_START,  /* header: the envelope; payload: ompi_start_t */
     /* The headers of the rest are made by ompi_header_of_ids. */
     OMPI_FRAME_DATA,      /* for the receive that it names, or with id 0 for the latest eager START */
     OMPI_FRAME_GO,        /* send this many bytes to that receive */
@@ -50,12 +52,14 @@ enum {
     OMPI_SEND_UNATTENDED = 2, /* the caller may now leave MPI for long */
     OMPI_SEND_URGENT = 4,     /* nobody will wait for it, so it is never held back to join a burst */
     OMPI_SEND_CHECKED = 8,
+    OMPI_SEND_EAGER = 16, /* whatever its length */
 };
 
 /* A message that came before its receive. */
 typedef struct ompi_message {
     ompi_arrival_t arrival;
     ompi_peer_t *peer;
+    ompi_comm_t *comm; /* a reference, once a probe has matched it */
     int64_t bytes;
     uint32_t stored; /* of an eager message, so far */
     uint32_t send_id;
@@ -75,6 +79,7 @@ typedef struct ompi_p2p {
     /* A caller whose operations all finish at once would never poll, and so never hear PAUSE or serve a window. When
      * this runs out, one operation takes the slow way. */
     int shortcuts_left;
+    bool reads_network; /* answers then wait for the end of the pass, and share a system call */
     uint64_t passes;
     opal_link_t busy_peers;
     opal_link_t offered; /* receives that may fetch their data */
@@ -122,6 +127,13 @@ static inline void ompi_data_assign(ompi_data_t *to, const volatile ompi_data_t 
 static inline ompi_transfer_t *ompi_transfer_of_link(opal_link_t *link)
 {
     return OPAL_CONTAINER_OF(link, ompi_transfer_t, entry.link);
+}
+
+/* Whether long messages cross in shared memory. Each piece that is read is then followed by one that is written, into
+ * the same buffer while that is in the nearest cache. */
+static inline bool ompi_peer_trades_pieces(const ompi_peer_t *peer)
+{
+    return peer->shm.messages_coming != 0 && !opal_list_is_empty(&peer->streams);
 }
 
 OPAL_COLD _Noreturn void ompi_protocol_violated(const ompi_peer_t *peer, const char *how);

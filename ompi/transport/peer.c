@@ -37,7 +37,8 @@ ompi_peer_t *ompi_peer_create(ompi_proc_t *proc)
         ompi_fatal("no memory to exchange messages with rank %d", proc->rank);
     }
     peer->proc = proc;
-    peer->direct = proc->local_rank >= 0 && !opal_tunables.check;
+    peer->is_self = proc->local_rank == ompi_segment.rank;
+    peer->direct = proc->local_rank >= 0 && !peer->is_self && !opal_tunables.check;
     if (proc->local_rank >= 0) {
         ompi_shm_link_init(&peer->shm, proc->local_rank);
     } else if (ompi_transport_open_network() == MPI_SUCCESS) {
@@ -73,6 +74,23 @@ static bool send_copy(const ompi_peer_t *peer, uint8_t type, ompi_header_t heade
     return true;
 }
 
+/* Returns how many bytes it has delivered. */
+static size_t deliver_to_self(const ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data,
+                              int64_t offset, size_t length)
+{
+    if (ompi_data_is_contiguous(data)) {
+        ompi_frame_handlers.deliver(peer->proc, type, header, ompi_address_add(ompi_data_start(data), offset), length);
+    } else {
+        char stage[OMPI_DATA_STAGE];
+        length = OPAL_MIN(length, sizeof stage);
+        ompi_data_pack(data, offset, stage, length);
+        ompi_frame_handlers.deliver(peer->proc, type, header, stage, length);
+    }
+    /* Another thread may be probing for it. */
+    ompi_shm_wake(ompi_segment.rank);
+    return length;
+}
+
 bool ompi_peer_send_small(ompi_peer_t *peer, uint8_t type, ompi_header_t header, const void *payload, size_t length)
 {
     if (peer->network == NULL) {
@@ -85,6 +103,9 @@ bool ompi_peer_send_small(ompi_peer_t *peer, uint8_t type, ompi_header_t header,
 bool ompi_peer_send_whole(ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data)
 {
     size_t length = (size_t)data->bytes;
+    if (peer->is_self) {
+        return length <= OMPI_DATA_STAGE && deliver_to_self(peer, type, header, data, 0, length) == length;
+    }
     if (peer->network == NULL) {
         return length <= OMPI_SHM_WHOLE && ompi_shm_send_whole(&peer->shm, type, header, data);
     }
@@ -94,6 +115,9 @@ bool ompi_peer_send_whole(ompi_peer_t *peer, uint8_t type, ompi_header_t header,
 size_t ompi_peer_send_piece(ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                             int64_t offset, int64_t length)
 {
+    if (peer->is_self) {
+        return deliver_to_self(peer, type, header, data, offset, (size_t)length);
+    }
     if (peer->network == NULL) {
         return ompi_shm_send_piece(&peer->shm, type, header, data, offset, length);
     }

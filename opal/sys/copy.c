@@ -17,14 +17,16 @@ static void stream_narrow(char *to, const char *from, size_t length)
     }
 }
 
-__attribute__((target("avx2"))) static void store_wide(char *to, const char *from, size_t length)
+__attribute__((target("avx512f"))) static void store_wide(char *to, const char *from, size_t length)
 {
-    /* Far enough ahead to cover a trip to memory or to a distant core. */
-    enum { AHEAD = 4096 };
+    for (size_t at = 0; at < length; at += sizeof(__m512i)) {
+        _mm512_store_si512(to + at, _mm512_loadu_si512(from + at));
+    }
+}
+
+__attribute__((target("avx2"))) static void store_narrow(char *to, const char *from, size_t length)
+{
     for (size_t at = 0; at < length; at += 2 * sizeof(__m256i)) {
-        if (at + AHEAD < length) {
-            opal_prefetch_buffer(from + at + AHEAD, OPAL_CACHE_LINE);
-        }
         const __m256i low = _mm256_loadu_si256((const void *)(from + at));
         const __m256i high = _mm256_loadu_si256((const void *)(from + at + sizeof(__m256i)));
         _mm256_store_si256((void *)(to + at), low);
@@ -44,8 +46,11 @@ OPAL_INLINE void copy_by_lines(void (*kernel)(char *, const char *, size_t), cha
 
 void opal_copy_lines(void *to, const void *from, size_t length)
 {
-    if (__builtin_cpu_supports("avx2")) {
+    /* Processors from before VBMI2 lower their clock for the widest registers. */
+    if (__builtin_cpu_supports("avx512vbmi2")) {
         copy_by_lines(store_wide, to, from, length);
+    } else if (__builtin_cpu_supports("avx2")) {
+        copy_by_lines(store_narrow, to, from, length);
     } else {
         memcpy(to, from, length);
     }

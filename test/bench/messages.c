@@ -70,15 +70,6 @@ static void send_to_self(size_t size)
     free(incoming);
 }
 
-static void ping_pong_in_mpi_memory(size_t size)
-{
-    void *buffer = NULL;
-    MPI_Alloc_mem((MPI_Aint)size, MPI_INFO_NULL, &buffer);
-    bounce(bench_start(2, "ping-pong %s, Alloc_mem", bench_size_name(size)), buffer, size, send_bytes, recv_bytes);
-    bounce(bench_start_floor(2, "ping-pong %s, Alloc_mem", bench_size_name(size)), buffer, size, bare_send, bare_recv);
-    MPI_Free_mem(buffer);
-}
-
 static void signal_from(int sender)
 {
     if (bench_rank == sender) {
@@ -182,7 +173,6 @@ void bench_group(void)
          *size != 0; size++) {
         ping_pong(*size, bare_send, bare_recv);
     }
-    ping_pong_in_mpi_memory(BENCH_MIB);
     for (const size_t *size = BENCH_SIZES(8, BENCH_KIB, 100000); *size != 0; size++) {
         stream(*size);
         bare_stream(*size, bare_send, bare_recv);

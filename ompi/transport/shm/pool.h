@@ -14,6 +14,7 @@ typedef struct ompi_pool {
     uint32_t end;
     uint32_t first_block;
     uint32_t blocks;
+    uint32_t uses; /* of blocks, as long as the circle widens with them */
     uint32_t issued[OMPI_BULK_BLOCKS];
 } ompi_pool_t;
 

@@ -17,8 +17,8 @@ enum {
     OMPI_SMALL_BLOCKS = 4,
     OMPI_BULK_BLOCKS = 64,
     /* Its spare buffers follow the bulk pool: see spare.h. */
-    OMPI_SPARES = 32,
-    OMPI_SPARE_STRIDE = 20 << 10,
+    OMPI_SPARES = 64,
+    OMPI_SPARE_STRIDE = 36 << 10,
     OMPI_SPARES_OFFSET = (OMPI_SMALL_BLOCKS + OMPI_BULK_BLOCKS) * OMPI_BLOCK_SIZE,
     OMPI_BULK_SIZE = OMPI_BULK_BLOCKS * OMPI_BLOCK_SIZE + OMPI_SPARES * OMPI_SPARE_STRIDE,
 };
@@ -64,7 +64,7 @@ typedef struct ompi_desk {
     uint64_t proof_address; /* of a word in the rank's own memory that only it holds: see reach.c */
     _Alignas(OPAL_FALSE_SHARING) atomic_bool stalled; /* it waits for room in a queue or a pool */
     _Atomic uint32_t rings_taken;
-    _Atomic uint32_t spares_away;
+    _Atomic uint64_t spares_away;
     _Alignas(OPAL_FALSE_SHARING) _Atomic uint32_t offers[OMPI_OFFERS];
     ompi_block_count_t blocks[OMPI_SMALL_BLOCKS + OMPI_BULK_BLOCKS];
 } ompi_desk_t;

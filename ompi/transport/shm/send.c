@@ -10,15 +10,14 @@ enum {
     PIECES_IN_FLIGHT = 64,
     /* A message is cut into about this many pieces, within these sizes: small ones start the second copy sooner, and
      * large ones spend less on frames and fences. */
-    PIECES_PER_MESSAGE = 8,
+    PIECES_PER_MESSAGE = 4,
     SHORTEST_PIECE = 4 << 10,
-    LONGEST_PIECE = 16 << 10,
+    LONGEST_PIECE = 32 << 10,
     /* A reader's prefetcher runs on past the end of a payload, and the next one would have to take those lines back:
      * that doubles the time of a message of a few KiB. So long payloads are followed by this much unused room. */
     GAP = 4 << 10,
+    /* The buffers of a longer message would be cold by the time of its answer. */
     LONGEST_IN_SPARES = OMPI_SPARES * LONGEST_PIECE,
-    /* Longer messages go in such pieces, back to back: there a prefetcher that runs on finds the next piece written. */
-    BULK_PIECE = 32 << 10,
 };
 
 _Static_assert(LONGEST_PIECE + GAP <= OMPI_SPARE_STRIDE, "a spare buffer holds any payload");
@@ -154,7 +153,7 @@ static void stream_out(void *to, const ompi_data_t *data, int64_t offset, size_t
     if (ompi_data_is_contiguous(data)) {
         opal_copy_streaming(to, ompi_data_start(data) + offset, length);
     } else {
-        _Alignas(OPAL_CACHE_LINE) static char staging[BULK_PIECE];
+        _Alignas(OPAL_CACHE_LINE) static char staging[LONGEST_PIECE];
         ompi_data_pack(data, offset, staging, length);
         opal_copy_streaming(to, staging, length);
     }
@@ -164,10 +163,11 @@ static void stream_out(void *to, const ompi_data_t *data, int64_t offset, size_t
 static bool send_in_cell(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                          int64_t offset, size_t length)
 {
-    char payload[OMPI_FRAME_SMALL];
-    if (length > 0) {
-        copy_out(payload, data, offset, length);
+    if (ompi_data_is_contiguous(data)) {
+        return ompi_shm_send_small(link, type, header, ompi_address_add(ompi_data_start(data), offset), length);
     }
+    char payload[OMPI_FRAME_SMALL];
+    ompi_data_pack(data, offset, payload, length);
     return ompi_shm_send_small(link, type, header, payload, length);
 }
 
@@ -211,7 +211,8 @@ OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t 
     cell->pooled.length = (uint32_t)length;
     cell->pooled.probe = probe;
     cell->pooled.owner = (uint16_t)ompi_segment.rank;
-    const bool has_gap = length >= OMPI_STORES_SHORTEST && length < BULK_PIECE && !ompi_progress_state.yields;
+    /* Behind one of the longest pieces a prefetcher finds the next one written. */
+    const bool has_gap = length >= OMPI_STORES_SHORTEST && length < LONGEST_PIECE && !ompi_progress_state.yields;
     ompi_pool_issue(pool, has_gap ? length + GAP : length);
     ompi_shm_publish(link, cell, (uint32_t)link->position, type, header, OMPI_CELL_POOLED);
     return true;
@@ -221,8 +222,8 @@ OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t 
 static bool send_in_spare(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                           int64_t offset, size_t length)
 {
-    if (length < OMPI_STORES_SHORTEST || length == link->spareless || data->bytes > LONGEST_IN_SPARES ||
-        !has_ring(link)) {
+    if (length < OMPI_STORES_SHORTEST || length == link->spareless || !has_ring(link) ||
+        (data->bytes > LONGEST_IN_SPARES && link->messages_coming == 0)) {
         return false;
     }
     ompi_spare_t spare;
@@ -258,9 +259,6 @@ bool ompi_shm_send_whole(ompi_shm_link_t *link, uint8_t type, ompi_header_t head
 
 static size_t piece_size(int64_t message_size)
 {
-    if (message_size > LONGEST_IN_SPARES) {
-        return BULK_PIECE;
-    }
     if (message_size <= OMPI_SHM_WHOLE) {
         return OMPI_SHM_WHOLE;
     }

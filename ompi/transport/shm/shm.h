@@ -41,14 +41,15 @@ typedef struct ompi_reader {
 
 /* Our side of the traffic with one rank. */
 typedef struct ompi_shm_link {
-    ompi_queue_t *queue;   /* its inbox, or our ring there */
-    uint64_t position;     /* after our last frame */
-    uint64_t consumed;     /* as last seen */
-    uint64_t ring_limit;   /* `position` may go this far with no look at the queue; 0 in the inbox */
-    ompi_cell_t *shuttle;  /* while it is our turn to write it */
-    uint32_t shuttle_rest; /* frames until it is used again */
-    uint32_t unanswered;   /* short frames since we last read its ring */
-    uint32_t spareless;    /* a length that no spare buffer has suited since its last payload came */
+    ompi_queue_t *queue;      /* its inbox, or our ring there */
+    uint64_t position;        /* after our last frame */
+    uint64_t consumed;        /* as last seen */
+    uint64_t ring_limit;      /* `position` may go this far with no look at the queue; 0 in the inbox */
+    ompi_cell_t *shuttle;     /* while it is our turn to write it */
+    uint32_t shuttle_rest;    /* frames until it is used again */
+    uint32_t unanswered;      /* short frames since we last read its ring */
+    uint32_t spareless;       /* a length that no spare buffer has suited since its last payload came */
+    uint32_t messages_coming; /* long ones that we have asked it for; ompi/p2p counts them */
     ompi_desk_t *desk;
     ompi_reader_t *reader; /* of its ring here, or NULL */
     uint32_t inbox_frames;
@@ -111,7 +112,7 @@ OPAL_INLINE void ompi_shm_look_ahead(ompi_shm_link_t *link)
         return;
     }
     /* Taking the lock would wait for each eviction. */
-    if (ompi_segment.evicts && ompi_gate() == 0) {
+    if (ompi_segment.evicts && !ompi_lock_is_shared()) {
         opal_cpu_evict(ompi_queue_cell(link->queue, link->position + EVICTED_AHEAD));
     }
     opal_cpu_prefetch_for_write(ompi_queue_cell(link->queue, link->position + CELLS_AHEAD));

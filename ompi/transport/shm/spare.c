@@ -10,11 +10,11 @@ static unsigned next_place;
 enum { PATIENCE = 128 };
 static uint32_t payloads;
 
-_Static_assert(OMPI_SPARES == 32, "a desk has one bit of a word for each spare buffer");
+_Static_assert(OMPI_SPARES == 64, "a desk has one bit of a word for each spare buffer");
 
 static void send_home(int owner, uint32_t offset)
 {
-    const uint32_t bit = 1U << (offset - OMPI_SPARES_OFFSET) / OMPI_SPARE_STRIDE;
+    const uint64_t bit = UINT64_C(1) << (offset - OMPI_SPARES_OFFSET) / OMPI_SPARE_STRIDE;
     /* Release: our reads of the buffer come before the owner's next writes there. */
     atomic_fetch_and_explicit(&ompi_segment.desks[owner].spares_away, ~bit, memory_order_release);
 }
@@ -55,14 +55,14 @@ void ompi_spare_keep(ompi_spare_t spare)
 
 static bool take_own(ompi_spare_t *spare)
 {
-    _Atomic uint32_t *away = &ompi_segment.desks[ompi_segment.rank].spares_away;
+    _Atomic uint64_t *away = &ompi_segment.desks[ompi_segment.rank].spares_away;
     /* Acquire, for send_home. Only this rank sets bits, so one that is clear stays so. */
-    const uint32_t at_home = ~atomic_load_explicit(away, memory_order_acquire);
+    const uint64_t at_home = ~atomic_load_explicit(away, memory_order_acquire);
     if (at_home == 0) {
         return false;
     }
-    const unsigned number = (unsigned)__builtin_ctz(at_home);
-    atomic_fetch_or_explicit(away, 1U << number, memory_order_relaxed);
+    const unsigned number = (unsigned)__builtin_ctzll(at_home);
+    atomic_fetch_or_explicit(away, UINT64_C(1) << number, memory_order_relaxed);
     spare->owner = (uint16_t)ompi_segment.rank;
     spare->offset = OMPI_SPARES_OFFSET + number * OMPI_SPARE_STRIDE;
     return true;

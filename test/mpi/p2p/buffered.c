@@ -3,8 +3,8 @@
  */
 #include "test/check.h"
 
-/* Above the eager limit, so that a message stays in the buffer until it is received. */
-enum { SIZE = 100000, ROOM = SIZE + MPI_BSEND_OVERHEAD };
+/* Too long to go straight to shared memory, so that a message stays in the buffer until it is received. */
+enum { SIZE = 1100000, ROOM = SIZE + MPI_BSEND_OVERHEAD };
 
 static char data[SIZE];
 static char space[3][ROOM];
