@@ -5,7 +5,8 @@
 
 #include "ompi/attribute/keyval.h"
 
-enum { FIRST_BUCKETS = 16 };
+/* An empty table, kept because libraries attach one attribute to many short-lived objects. */
+static struct ompi_attributes *spare_table;
 
 static ompi_attribute_t *attribute_of(opal_link_t *link)
 {
@@ -19,30 +20,54 @@ static void chain(struct ompi_attributes *table, ompi_attribute_t *attribute)
     *bucket = attribute;
 }
 
-/* Keeps the buckets at most half full. */
-static bool make_room(ompi_object_t *object)
+static struct ompi_attributes *take_table(void)
 {
-    struct ompi_attributes *table = object->attributes;
-    if (table != NULL && table->count <= table->mask / 2) {
-        return true;
-    }
-    const uint32_t size = table != NULL ? 2 * (table->mask + 1) : FIRST_BUCKETS;
-    ompi_attribute_t **buckets = calloc(size, sizeof(ompi_attribute_t *));
-    if (buckets != NULL && table == NULL && (table = calloc(1, sizeof *table)) != NULL) {
+    struct ompi_attributes *table = spare_table;
+    spare_table = NULL;
+    if (table == NULL && (table = calloc(1, sizeof *table)) != NULL) {
         opal_list_init(&table->oldest_first);
-        object->attributes = table;
+        table->mask = OMPI_ATTRIBUTE_FIRST_BUCKETS - 1;
+        table->buckets = table->first_buckets;
     }
-    if (buckets == NULL || table == NULL) {
-        free(buckets);
+    return table;
+}
+
+static void give_back_table(struct ompi_attributes *table)
+{
+    if (table->buckets != table->first_buckets) {
+        free(table->buckets);
+    } else if (spare_table == NULL) {
+        spare_table = table;
+        return;
+    }
+    free(table);
+}
+
+static OPAL_NOINLINE bool double_buckets(struct ompi_attributes *table)
+{
+    ompi_attribute_t **buckets = calloc(2 * ((size_t)table->mask + 1), sizeof(ompi_attribute_t *));
+    if (buckets == NULL) {
         return false;
     }
-    free(table->buckets);
+    if (table->buckets != table->first_buckets) {
+        free(table->buckets);
+    }
     table->buckets = buckets;
-    table->mask = size - 1;
+    table->mask = 2 * table->mask + 1;
     OPAL_LIST_FOR_EACH (link, &table->oldest_first) {
         chain(table, attribute_of(link));
     }
     return true;
+}
+
+/* Keeps the buckets at most half full. */
+static bool make_room(ompi_object_t *object)
+{
+    if (object->attributes == NULL) {
+        object->attributes = take_table();
+        return object->attributes != NULL;
+    }
+    return object->attributes->count <= object->attributes->mask / 2 || double_buckets(object->attributes);
 }
 
 /* Stores a value as the newest, without any callback. */
@@ -84,16 +109,15 @@ static void discard(ompi_object_t *object, int keyval)
     ompi_keyval_release(attribute->key);
     free(attribute);
     if (--table->count == 0) {
-        free(table->buckets);
-        free(table);
+        give_back_table(table);
         object->attributes = NULL;
     }
 }
 
-/* Runs the delete callback for the present value, unless there is none or the callback is what called us. */
-static int retire_value(ompi_object_t *object, const ompi_keyval_t *key)
+/* Runs the delete callback for the present value, unless either is missing or the callback is what called us. */
+OPAL_INLINE int retire_value(ompi_object_t *object, const ompi_keyval_t *key)
 {
-    ompi_attribute_t *attribute = ompi_attribute_find(object, key->number);
+    ompi_attribute_t *attribute = key->delete.function != NULL ? ompi_attribute_find(object, key->number) : NULL;
     if (attribute == NULL || attribute->deleting) {
         return MPI_SUCCESS;
     }

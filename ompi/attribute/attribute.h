@@ -16,12 +16,15 @@ typedef struct ompi_attribute {
     opal_link_t link;
 } ompi_attribute_t;
 
+enum { OMPI_ATTRIBUTE_FIRST_BUCKETS = 16 };
+
 /* An object has this only while it has attributes. */
 struct ompi_attributes {
     opal_link_t oldest_first;
     uint32_t count;
     uint32_t mask; /* the number of buckets, less one */
     ompi_attribute_t **buckets;
+    ompi_attribute_t *first_buckets[OMPI_ATTRIBUTE_FIRST_BUCKETS];
 };
 
 static inline ompi_attribute_t *ompi_attribute_find(const ompi_object_t *object, int keyval)

@@ -20,35 +20,29 @@ int ompi_keyval_create(ompi_kind_t serves, ompi_callback_t copy, ompi_callback_t
     return MPI_SUCCESS;
 }
 
-int ompi_keyval_find(ompi_kind_t serves, int number, ompi_keyval_t **key_out)
+void ompi_keyval_refuse(ompi_kind_t serves, int number)
 {
     static const char *const nouns[] = {
         [OMPI_KIND_COMM] = "communicators", [OMPI_KIND_DATATYPE] = "datatypes", [OMPI_KIND_WIN] = "windows"};
-    ompi_keyval_t *key = ompi_handle_find((uintptr_t)number, OMPI_KIND_KEYVAL);
-    if (key != NULL && key->serves == serves) {
-        *key_out = key;
-        return MPI_SUCCESS;
-    }
+    const ompi_keyval_t *key = ompi_handle_find((uintptr_t)number, OMPI_KIND_KEYVAL);
     if (key != NULL) {
-        return ompi_error(MPI_ERR_KEYVAL, "keyval (%#x) was created for %s, not for %s", number, nouns[key->serves],
+        ompi_error_record(MPI_ERR_KEYVAL, "keyval (%#x) was created for %s, not for %s", number, nouns[key->serves],
                           nouns[serves]);
-    }
-    if (number == MPI_KEYVAL_INVALID) {
-        return ompi_error(MPI_ERR_KEYVAL, "keyval is MPI_KEYVAL_INVALID");
-    }
-    if ((number >= MPI_TAG_UB && number <= MPI_UNIVERSE_SIZE) || (number >= MPI_WIN_BASE && number <= MPI_WIN_MODEL)) {
-        return ompi_error(MPI_ERR_KEYVAL, "keyval (%d) is predefined: it can only be read, and only from %s", number,
+    } else if (number == MPI_KEYVAL_INVALID) {
+        ompi_error_record(MPI_ERR_KEYVAL, "keyval is MPI_KEYVAL_INVALID");
+    } else if ((number >= MPI_TAG_UB && number <= MPI_UNIVERSE_SIZE) ||
+               (number >= MPI_WIN_BASE && number <= MPI_WIN_MODEL)) {
+        ompi_error_record(MPI_ERR_KEYVAL, "keyval (%d) is predefined: it can only be read, and only from %s", number,
                           nouns[number < MPI_WIN_BASE ? OMPI_KIND_COMM : OMPI_KIND_WIN]);
+    } else {
+        ompi_error_record(MPI_ERR_KEYVAL, "keyval (%#x) is not a key: it has been freed, or was never one", number);
     }
-    return ompi_error(MPI_ERR_KEYVAL, "keyval (%#x) is not a key: it has been freed, or was never one", number);
 }
 
-void ompi_keyval_release(ompi_keyval_t *key)
+void ompi_keyval_destroy(ompi_keyval_t *key)
 {
-    if (--key->references == 0) {
-        ompi_handle_close((uint32_t)key->number);
-        free(key);
-    }
+    ompi_handle_close((uint32_t)key->number);
+    free(key);
 }
 
 int ompi_keyval_free(ompi_kind_t serves, int *number)

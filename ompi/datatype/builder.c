@@ -11,7 +11,8 @@ enum {
     /* A list gets windows if its blocks average at most this length; memcpy is as good for longer ones. */
     SHORT_BLOCK = 2 * OMPI_WINDOW,
     /* Scratch space of up to this size is kept from one commit to the next. */
-    KEPT_SCRATCH = 16384,
+    KEPT_SCRATCH = 128 << 10,
+    FIRST_SCRATCH = 1 << 10,
 };
 
 typedef struct {
@@ -20,16 +21,12 @@ typedef struct {
     size_t capacity;
 } scratch_t;
 
-/* A block that waits to become part of a list. */
-typedef struct {
-    int64_t displacement;
-    int64_t length;
-} span_t;
+typedef ompi_span_t span_t;
 
 static struct {
     scratch_t layout; /* the header, then the nodes */
     scratch_t pieces; /* of all open joins */
-    scratch_t spans;  /* likewise; a join's spans come after all its pieces */
+    scratch_t spans;  /* likewise, the blocks that wait to become a list; a join's spans come after all its pieces */
     scratch_t notes;
     bool failed;
 } builder;
@@ -38,7 +35,7 @@ static const ompi_piece_t nothing;
 
 static OPAL_COLD void grow(scratch_t *scratch, size_t more)
 {
-    const size_t capacity = OPAL_MAX(2 * scratch->capacity, scratch->used + more + KEPT_SCRATCH / 16);
+    const size_t capacity = OPAL_MAX(2 * scratch->capacity, scratch->used + more + FIRST_SCRATCH);
     char *bytes = realloc(scratch->bytes, capacity);
     if (bytes == NULL) {
         builder.failed = true;
@@ -106,12 +103,8 @@ static bool is_evenly_spaced(const span_t *spans, int64_t count)
 
 /* The one short length that the blocks can be cut to, or 0. A list of indices keeps its loop for a fixed length
  * although some happen to be neighbours, as long as cutting adds no more than half as many blocks again. */
-static int64_t common_length(const span_t *spans, int64_t count, int64_t size)
+static int64_t common_length(const span_t *spans, int64_t count, int64_t size, int64_t shortest)
 {
-    int64_t shortest = SHORT_BLOCK + 1;
-    for (int64_t i = 0; i < count; i++) {
-        shortest = OPAL_MIN(shortest, spans[i].length);
-    }
     if (shortest > SHORT_BLOCK || size > (count + count / 2) * shortest) {
         return 0;
     }
@@ -124,46 +117,53 @@ static int64_t common_length(const span_t *spans, int64_t count, int64_t size)
 }
 
 /* Appends the windows of a list to the layout and returns their number, or 0 if the list reaches too far for them. */
-static uint32_t add_windows(const span_t *spans, int64_t count)
+static uint32_t add_windows(const span_t *spans, int64_t count, int64_t size)
 {
+    /* Of the windows that a block opens, all but the last are full. */
     const size_t start = builder.layout.used;
-    ompi_window_t *window = NULL;
+    ompi_window_t *const first = push(&builder.layout, (size_t)(count + size / OMPI_WINDOW + 1) * sizeof *first);
+    builder.layout.used = start;
+    if (first == NULL) {
+        return 0;
+    }
+    ompi_window_t *next = first;
+    uint64_t mask = 0;
     int64_t position = 0;
-    int64_t end = 0; /* of the last byte in the window */
-    for (int64_t i = 0; i < count; i++) {
-        int64_t displacement = spans[i].displacement - spans[0].displacement;
-        for (int64_t left = spans[i].length; left > 0;) {
-            if (window == NULL || displacement < end || displacement - window->displacement >= OMPI_WINDOW) {
-                window = displacement == (int32_t)displacement ? push(&builder.layout, sizeof *window) : NULL;
-                if (window == NULL) {
-                    builder.layout.used = start;
+    int64_t opened = 0;      /* the displacement of the last window */
+    int64_t end = INT64_MAX; /* of the last byte in it */
+    for (const span_t *span = spans; span < spans + count; span++) {
+        int64_t displacement = span->displacement - spans[0].displacement;
+        for (int64_t left = span->length; left > 0; displacement = end) {
+            if (displacement < end || displacement - opened >= OMPI_WINDOW) {
+                if (displacement != (int32_t)displacement) {
                     return 0;
                 }
-                *window = (ompi_window_t){0, (int32_t)displacement, (uint32_t)position};
+                *next++ = (ompi_window_t){0, (int32_t)displacement, (uint32_t)position};
+                opened = displacement;
+                mask = 0;
             }
-            const int64_t shift = displacement - window->displacement;
-            const int64_t length = OPAL_MIN(left, OMPI_WINDOW - shift);
-            window->mask |= ompi_low_bits(length) << shift;
-            displacement += length;
+            const int64_t length = OPAL_MIN(left, opened + OMPI_WINDOW - displacement);
+            mask |= ompi_low_bits(length) << (displacement - opened);
+            next[-1].mask = mask;
             position += length;
             left -= length;
-            end = displacement;
+            end = displacement + length;
         }
     }
-    const size_t windows = (builder.layout.used - start) / sizeof *window;
-    if ((window = push(&builder.layout, sizeof *window)) != NULL) {
-        *window = (ompi_window_t){.position = (uint32_t)position};
-    }
-    return (uint32_t)windows;
+    *next = (ompi_window_t){.position = (uint32_t)position};
+    builder.layout.used += (size_t)(next + 1 - first) * sizeof *first;
+    return (uint32_t)(next - first);
 }
 
 static ompi_piece_t make_list(const span_t *spans, int64_t count)
 {
     ompi_piece_t piece = {.displacement = spans[0].displacement, .count = 1, .node = (int64_t)builder.layout.used};
+    int64_t shortest = INT64_MAX;
     for (int64_t i = 0; i < count; i++) {
         piece.size += spans[i].length;
+        shortest = OPAL_MIN(shortest, spans[i].length);
     }
-    const int64_t length = common_length(spans, count, piece.size);
+    const int64_t length = common_length(spans, count, piece.size, shortest);
     const int64_t entries = length != 0 ? piece.size / length : count;
     ompi_node_t *list = push(&builder.layout, sizeof *list + (size_t)(entries + 1) * sizeof(ompi_block_t));
     if (list == NULL) {
@@ -172,13 +172,14 @@ static ompi_piece_t make_list(const span_t *spans, int64_t count)
     *list = (ompi_node_t){.count = entries, .blocks = count, .length = (uint16_t)length, .is_list = true};
     ompi_block_t *block = (ompi_block_t *)(list + 1);
     for (int64_t i = 0, position = 0; i < count; position += spans[i++].length) {
-        for (int64_t cut = 0; cut < spans[i].length; cut += length != 0 ? length : spans[i].length) {
+        *block++ = (ompi_block_t){spans[i].displacement - piece.displacement, position};
+        for (int64_t cut = length; length != 0 && cut < spans[i].length; cut += length) {
             *block++ = (ompi_block_t){spans[i].displacement - piece.displacement + cut, position + cut};
         }
     }
     *block = (ompi_block_t){.position = piece.size};
     if (piece.size <= count * SHORT_BLOCK && piece.size <= UINT32_MAX) {
-        const uint32_t windows = add_windows(spans, count);
+        const uint32_t windows = add_windows(spans, count, piece.size);
         ((ompi_node_t *)(builder.layout.bytes + piece.node))->windows = windows;
     }
     return piece;
@@ -199,19 +200,21 @@ static void add_piece(const ompi_piece_t *piece)
     }
 }
 
-OPAL_INLINE void add_span(const ompi_join_t *join, int64_t displacement, int64_t length)
+void ompi_join_add_spans(const ompi_join_t *join, const span_t *spans, size_t count)
 {
-    if (builder.spans.used > join->first_block) {
-        span_t *last = (span_t *)(builder.spans.bytes + builder.spans.used) - 1;
-        if (last->displacement + last->length == displacement) {
-            last->length += length;
-            return;
+    span_t *next = count != 0 ? push(&builder.spans, count * sizeof *next) : NULL;
+    if (next == NULL) {
+        return;
+    }
+    const span_t *first = (const span_t *)(builder.spans.bytes + join->first_block);
+    for (const span_t *span = spans; span < spans + count; span++) {
+        if (next > first && next[-1].displacement + next[-1].length == span->displacement) {
+            next[-1].length += span->length;
+        } else {
+            *next++ = *span;
         }
     }
-    span_t *span = push(&builder.spans, sizeof *span);
-    if (span != NULL) {
-        *span = (span_t){displacement, length};
-    }
+    builder.spans.used = (size_t)((char *)next - builder.spans.bytes);
 }
 
 /* Turns the join's waiting blocks into a piece: a strided one if that is possible and `may_stride`, else a list. */
@@ -243,12 +246,13 @@ void ompi_join_add(const ompi_join_t *join, const ompi_piece_t *piece)
     for (int64_t copy = 0; copy < piece->count; copy++) {
         const int64_t origin = moved(piece->displacement, copy * piece->stride);
         if (piece->node == 0) {
-            add_span(join, origin, piece->size);
+            ompi_join_add_spans(join, &(span_t){origin, piece->size}, 1);
             continue;
         }
         const ompi_block_t *blocks = ompi_list_blocks(node_of(piece));
         for (int64_t i = 0; i < node_of(piece)->count; i++) {
-            add_span(join, origin + blocks[i].displacement, blocks[i + 1].position - blocks[i].position);
+            ompi_join_add_spans(
+                join, &(span_t){origin + blocks[i].displacement, blocks[i + 1].position - blocks[i].position}, 1);
         }
     }
 }

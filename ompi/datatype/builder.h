@@ -30,6 +30,15 @@ typedef struct ompi_join {
 
 ompi_join_t ompi_join_start(void);
 void ompi_join_add(const ompi_join_t *join, const ompi_piece_t *piece);
+
+/* A plain block. */
+typedef struct ompi_span {
+    int64_t displacement;
+    int64_t length;
+} ompi_span_t;
+
+/* The same for many plain blocks, at less cost. None may be empty. */
+void ompi_join_add_spans(const ompi_join_t *join, const ompi_span_t *spans, size_t count);
 ompi_piece_t ompi_join_finish(const ompi_join_t *join);
 
 /* Keeps a piece until the layout is finished. */

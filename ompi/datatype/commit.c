@@ -2,6 +2,8 @@
 #include "ompi/datatype/builder.h"
 #include "ompi/datatype/recipe.h"
 
+enum { SPANS_AT_ONCE = 64 };
+
 static uint64_t present_commit;
 
 static ompi_piece_t piece_of(const ompi_datatype_t *type);
@@ -20,17 +22,46 @@ static ompi_piece_t shared_piece_of(ompi_datatype_t *type)
     return ompi_builder_recall(type->commit_note);
 }
 
+/* Adds the members from `index` on that are one block each, or have no data. Returns the index of the next. */
+static OPAL_NOINLINE int64_t join_dense_members(const ompi_join_t *join, const ompi_datatype_t *type, int64_t index,
+                                                int64_t members)
+{
+    ompi_span_t spans[SPANS_AT_ONCE];
+    size_t count = 0;
+    const ompi_indices_t indices = ompi_recipe_indices(type);
+    const int64_t type_step = type->type_count > 1;
+    for (; index < members && type->types[index * type_step]->dense; index++) {
+        const ompi_datatype_t *part = type->types[index * type_step];
+        const int64_t length = indices.lengths[index * indices.length_step] * part->size;
+        if (length != 0) {
+            spans[count++] =
+                (ompi_span_t){indices.displacements[index] * indices.unit + part->true_lower_bound, length};
+        }
+        if (count == SPANS_AT_ONCE) {
+            ompi_join_add_spans(join, spans, count);
+            count = 0;
+        }
+    }
+    ompi_join_add_spans(join, spans, count);
+    return index;
+}
+
 static ompi_piece_t join_members(const ompi_datatype_t *type, int64_t members)
 {
     bool overflow = false; /* the constructor has ruled it out */
     const ompi_join_t join = ompi_join_start();
-    for (int64_t i = 0; i < members; i++) {
+    for (int64_t i = 0; i < members;) {
         const ompi_member_t member = ompi_recipe_member(type, i, &overflow);
+        if (member.type->dense && type->combiner != MPI_COMBINER_NAMED) {
+            i = join_dense_members(&join, type, i, members);
+            continue;
+        }
         if (member.length > 0) {
             ompi_piece_t piece = shared_piece_of(member.type);
             ompi_piece_repeat(&piece, member.displacement, member.length, member.type->extent);
             ompi_join_add(&join, &piece);
         }
+        i++;
     }
     return ompi_join_finish(&join);
 }

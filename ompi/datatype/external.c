@@ -4,7 +4,9 @@
 #include <endian.h>
 #include <string.h>
 
-/* Native bytes pass through `stage`, from or to the user's layout. */
+#include "ompi/datatype/vector.h"
+
+/* Unless they are contiguous, native bytes pass through `stage`, from or to the user's layout. */
 typedef struct {
     const ompi_data_t *data;
     int64_t position; /* in the native stream, of the start of the stage */
@@ -41,8 +43,34 @@ OPAL_INLINE void swap_each(char *to, const char *from, size_t size, size_t count
     }
 }
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+/* Reverses whole vectors of elements, whose size is a power of two. Returns how many bytes that covers. */
+static OMPI_TARGET_256 size_t swap_vectors(char *to, const char *from, size_t size, size_t bytes)
+{
+    const __m256i order = _mm256_xor_si256(
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)),
+        _mm256_set1_epi8((char)(size - 1)));
+    size_t done = 0;
+    for (; done + sizeof order <= bytes; done += sizeof order) {
+        _mm256_storeu_si256((__m256i *)(to + done),
+                            _mm256_shuffle_epi8(_mm256_loadu_si256((const __m256i *)(from + done)), order));
+    }
+    return done;
+}
+#endif
+
 static void swap_all(char *to, const char *from, size_t size, size_t count)
 {
+#if defined(__x86_64__)
+    if (count * size >= sizeof(__m256i) && ompi_vector_has_256()) {
+        const size_t done = swap_vectors(to, from, size, count * size);
+        to += done;
+        from += done;
+        count -= done / size;
+    }
+#endif
     switch (size) {
     case 1:
         memcpy(to, from, count);
@@ -143,6 +171,15 @@ static void convert_row(const ompi_datatype_t *element, int64_t count, void *con
     }
 }
 
+static void convert_row_in_place(const ompi_datatype_t *element, int64_t count, void *context)
+{
+    conversion_t *conversion = context;
+    convert(conversion->packing, element, (size_t)count, ompi_data_start(conversion->data) + conversion->position,
+            conversion->external);
+    conversion->position += count * element->size;
+    conversion->external += count * element->external_size;
+}
+
 static int64_t convert_range(bool packing, const ompi_data_t *data, int64_t position, int64_t length, char *external)
 {
     if (length == 0) {
@@ -156,8 +193,12 @@ static int64_t convert_range(bool packing, const ompi_data_t *data, int64_t posi
     conversion.capacity = 0;
     conversion.packing = packing;
     conversion.external = external;
-    ompi_datatype_visit(data->type, position, length, convert_row, &conversion);
-    advance_stage(&conversion);
+    if (ompi_data_is_contiguous(data)) {
+        ompi_datatype_visit(data->type, position, length, convert_row_in_place, &conversion);
+    } else {
+        ompi_datatype_visit(data->type, position, length, convert_row, &conversion);
+        advance_stage(&conversion);
+    }
     return conversion.external - external;
 }
 

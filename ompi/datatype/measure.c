@@ -36,34 +36,52 @@ OPAL_INLINE map_t map_of(const ompi_datatype_t *type)
                    .ascending = type->ascending};
 }
 
+/* Where the copies of a map go: the least, the greatest and the last distance by which one is moved. */
+typedef struct {
+    int64_t count;
+    int64_t lowest;
+    int64_t highest;
+    int64_t last;
+    int64_t least_step; /* from one copy to the next */
+} copies_t;
+
+OPAL_INLINE copies_t evenly(int64_t start, int64_t count, int64_t stride, bool *overflow)
+{
+    const int64_t end = ompi_checked_sum(start, ompi_checked_product(count - 1, stride, overflow), overflow);
+    return (copies_t){count, OPAL_MIN(start, end), OPAL_MAX(start, end), end, count > 1 ? stride : INT64_MAX};
+}
+
+/* Replaces the map by at least one copy of it. */
+OPAL_INLINE void spread(map_t *map, copies_t copies, bool *overflow)
+{
+    if (map->marked || map->size != 0) {
+        map->lower = ompi_checked_sum(map->lower, copies.lowest, overflow);
+        map->upper = ompi_checked_sum(map->upper, copies.highest, overflow);
+    }
+    if (map->size == 0) {
+        return;
+    }
+    if (copies.count > 1) {
+        map->monotonic &= copies.least_step >= ompi_checked_difference(map->last, map->true_lower, overflow);
+        map->ascending &= copies.least_step >= ompi_checked_difference(map->true_upper, map->true_lower, overflow);
+    }
+    map->true_lower = ompi_checked_sum(map->true_lower, copies.lowest, overflow);
+    map->true_upper = ompi_checked_sum(map->true_upper, copies.highest, overflow);
+    map->last = ompi_checked_sum(map->last, copies.last, overflow);
+    map->size = ompi_checked_product(map->size, copies.count, overflow);
+    /* Neither can exceed the size. */
+    map->elements = (int64_t)((uint64_t)map->elements * (uint64_t)copies.count);
+    map->external_size = (int64_t)((uint64_t)map->external_size * (uint64_t)copies.count);
+}
+
 /* Replaces the map by `count` copies of it, the first moved by `start`. */
 OPAL_INLINE void repeat(map_t *map, int64_t start, int64_t count, int64_t stride, bool *overflow)
 {
     if (count == 0) {
         *map = empty_map;
-        return;
+    } else {
+        spread(map, evenly(start, count, stride, overflow), overflow);
     }
-    const int64_t end = ompi_checked_sum(start, ompi_checked_product(count - 1, stride, overflow), overflow);
-    const int64_t lowest = OPAL_MIN(start, end);
-    const int64_t highest = OPAL_MAX(start, end);
-    if (map->marked || map->size != 0) {
-        map->lower = ompi_checked_sum(map->lower, lowest, overflow);
-        map->upper = ompi_checked_sum(map->upper, highest, overflow);
-    }
-    if (map->size == 0) {
-        return;
-    }
-    if (count > 1) {
-        map->monotonic &= stride >= ompi_checked_difference(map->last, map->true_lower, overflow);
-        map->ascending &= stride >= ompi_checked_difference(map->true_upper, map->true_lower, overflow);
-    }
-    map->true_lower = ompi_checked_sum(map->true_lower, lowest, overflow);
-    map->true_upper = ompi_checked_sum(map->true_upper, highest, overflow);
-    map->last = ompi_checked_sum(map->last, end, overflow);
-    map->size = ompi_checked_product(map->size, count, overflow);
-    /* Neither can exceed the size. */
-    map->elements = (int64_t)((uint64_t)map->elements * (uint64_t)count);
-    map->external_size = (int64_t)((uint64_t)map->external_size * (uint64_t)count);
 }
 
 OPAL_INLINE void append(map_t *map, const map_t *next, bool *overflow)
@@ -91,8 +109,39 @@ OPAL_INLINE void append(map_t *map, const map_t *next, bool *overflow)
     map->external_size = ompi_checked_sum(map->external_size, next->external_size, overflow);
 }
 
+/* Members of one type, which has data, are all copies of one map. */
+static OPAL_NOINLINE map_t measure_indexed(const ompi_datatype_t *type, int64_t members, bool *overflow_out)
+{
+    const ompi_indices_t indices = ompi_recipe_indices(type);
+    const int64_t extent = type->types[0]->extent;
+    bool overflow = false;
+    copies_t all = {.lowest = INT64_MAX, .highest = INT64_MIN, .least_step = INT64_MAX};
+    for (int64_t i = 0; i < members; i++) {
+        const int64_t length = indices.lengths[i * indices.length_step];
+        if (OPAL_UNLIKELY(length == 0)) {
+            continue;
+        }
+        const int64_t start = ompi_checked_product(indices.displacements[i], indices.unit, &overflow);
+        const copies_t next = evenly(start, length, extent, &overflow);
+        const int64_t step = all.count != 0 ? ompi_checked_difference(start, all.last, &overflow) : INT64_MAX;
+        all = (copies_t){ompi_checked_sum(all.count, length, &overflow), OPAL_MIN(all.lowest, next.lowest),
+                         OPAL_MAX(all.highest, next.highest), next.last,
+                         OPAL_MIN(all.least_step, OPAL_MIN(step, next.least_step))};
+    }
+    map_t map = empty_map;
+    if (all.count != 0) {
+        map = map_of(type->types[0]);
+        spread(&map, all, &overflow);
+    }
+    *overflow_out |= overflow;
+    return map;
+}
+
 OPAL_INLINE map_t measure_members(ompi_datatype_t *type, int64_t members, bool *overflow)
 {
+    if (type->type_count == 1 && type->types[0]->size != 0) {
+        return measure_indexed(type, members, overflow);
+    }
     map_t map = empty_map;
     for (int64_t i = 0; i < members; i++) {
         const ompi_member_t member = ompi_recipe_member(type, i, overflow);

@@ -80,20 +80,34 @@ static inline int64_t ompi_recipe_members(const ompi_datatype_t *type)
     }
 }
 
-static inline ompi_member_t ompi_recipe_member(const ompi_datatype_t *type, int64_t index, bool *overflow)
+/* The arrays of a derived type's members. */
+typedef struct ompi_indices {
+    const int64_t *lengths;
+    int64_t length_step; /* 0 if one length stands for all */
+    const int64_t *displacements;
+    int64_t unit; /* of those, in bytes */
+} ompi_indices_t;
+
+OPAL_INLINE ompi_indices_t ompi_recipe_indices(const ompi_datatype_t *type)
 {
     const int combiner = type->combiner;
-    const int64_t *numbers = type->numbers;
+    const bool one_length = combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
+    const bool in_items = combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
+    return (ompi_indices_t){&type->numbers[1], !one_length, &type->numbers[type->number_count - type->numbers[0]],
+                            in_items ? type->types[0]->extent : 1};
+}
+
+OPAL_INLINE ompi_member_t ompi_recipe_member(const ompi_datatype_t *type, int64_t index, bool *overflow)
+{
     ompi_datatype_t *part = type->types[type->type_count > 1 ? index : 0];
-    if (combiner == MPI_COMBINER_NAMED) {
+    if (type->combiner == MPI_COMBINER_NAMED) {
         /* The index of a pair follows the value, as in a C struct. */
         return (ompi_member_t){index * OPAL_ROUND_UP(type->types[0]->size, part->alignment), 1, part};
     }
-    const bool one_length = combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
-    const bool in_items = combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK;
-    const int64_t length = numbers[one_length ? 1 : 1 + index];
-    const int64_t displacement = length > 0 ? numbers[type->number_count - numbers[0] + index] : 0;
-    return (ompi_member_t){ompi_checked_product(displacement, in_items ? part->extent : 1, overflow), length, part};
+    const ompi_indices_t indices = ompi_recipe_indices(type);
+    const int64_t length = indices.lengths[index * indices.length_step];
+    const int64_t displacement = length > 0 ? indices.displacements[index] : 0;
+    return (ompi_member_t){ompi_checked_product(displacement, indices.unit, overflow), length, part};
 }
 
 /* From `start` on, `count` blocks of `length` items lie `stride` apart; one of `tail` items takes the next place.

@@ -11,10 +11,14 @@
 typedef struct entry {
     struct entry *next; /* in its bucket */
     uint64_t hash;
+    uint64_t serial; /* rises with the position in `entries` */
     uint32_t key_length;
     int value_length;
     char key[]; /* the value follows the key's terminator */
 } entry_t;
+
+/* With four buckets for each entry, few lookups follow a chain. */
+enum { BUCKETS_PER_ENTRY = 4, FIRST_CAPACITY = 8, WORD = sizeof(uint64_t), HALF_WORD = sizeof(uint32_t) };
 
 struct ompi_info {
     ompi_object_t object;
@@ -22,10 +26,8 @@ struct ompi_info {
     size_t capacity;   /* 0 or a power of two */
     entry_t **entries; /* in the order of insertion; the buckets share this allocation */
     entry_t **buckets;
+    entry_t *first_entries[FIRST_CAPACITY * (1 + BUCKETS_PER_ENTRY)]; /* serve as that allocation while they suffice */
 };
-
-/* With four buckets for each entry, few lookups follow a chain. */
-enum { BUCKETS_PER_ENTRY = 4, FIRST_CAPACITY = 8, WORD = sizeof(uint64_t), HALF_WORD = sizeof(uint32_t) };
 
 typedef struct {
     const char *text;
@@ -33,13 +35,20 @@ typedef struct {
     uint64_t hash;
 } hashed_key_t;
 
+static void free_entries(const ompi_info_t *info)
+{
+    if (info->entries != info->first_entries) {
+        free(info->entries);
+    }
+}
+
 static void destroy(ompi_object_t *object)
 {
     ompi_info_t *info = (ompi_info_t *)object;
     for (int i = 0; i < info->count; i++) {
         free(info->entries[i]);
     }
-    free(info->entries);
+    free_entries(info);
     free(info);
 }
 
@@ -151,8 +160,8 @@ static int discard(ompi_info_t *info, entry_t *entry)
     }
     *link = entry->next;
     int position = 0;
-    while (info->entries[position] != entry) {
-        position++;
+    for (int left = info->count; left > 1; left -= left / 2) {
+        position += info->entries[position + left / 2]->serial <= entry->serial ? left / 2 : 0;
     }
     free(entry);
     return position;
@@ -160,7 +169,18 @@ static int discard(ompi_info_t *info, entry_t *entry)
 
 static bool grow(ompi_info_t *info)
 {
-    const size_t capacity = OPAL_MAX(2 * info->capacity, FIRST_CAPACITY);
+    if (info->capacity == 0) {
+        info->capacity = FIRST_CAPACITY;
+        info->entries = info->first_entries;
+        info->buckets = info->entries + FIRST_CAPACITY;
+        /* Unrolled, because the string instruction that a memset would become is slow to start. */
+#pragma GCC unroll 32
+        for (size_t i = 0; i < (size_t)FIRST_CAPACITY * BUCKETS_PER_ENTRY; i++) {
+            info->first_entries[FIRST_CAPACITY + i] = NULL;
+        }
+        return true;
+    }
+    const size_t capacity = 2 * info->capacity;
     entry_t **entries = capacity <= INT_MAX ? calloc(capacity * (1 + BUCKETS_PER_ENTRY), sizeof(entry_t *)) : NULL;
     if (entries == NULL) {
         return false;
@@ -171,14 +191,14 @@ static bool grow(ompi_info_t *info)
         entries[i] = info->entries[i];
         chain(info, entries[i]);
     }
-    free(info->entries);
+    free_entries(info);
     info->entries = entries;
     return true;
 }
 
 int ompi_info_create(ompi_info_t **info_out)
 {
-    ompi_info_t *info = calloc(1, sizeof *info);
+    ompi_info_t *info = malloc(sizeof *info);
     if (info == NULL) {
         return ompi_error_no_memory();
     }
@@ -187,6 +207,9 @@ int ompi_info_create(ompi_info_t **info_out)
         free(info);
         return err;
     }
+    info->count = 0;
+    info->capacity = 0;
+    info->entries = info->first_entries;
     *info_out = info;
     return MPI_SUCCESS;
 }
@@ -201,6 +224,13 @@ int ompi_info_finish(int err, ompi_info_t *info, ompi_info_t **info_out)
     return err;
 }
 
+/* Room for an entry and its place, or NULL. */
+static entry_t *allocate_entry(ompi_info_t *info, size_t key_length, size_t value_length)
+{
+    return (size_t)info->count < info->capacity || grow(info) ? malloc(sizeof(entry_t) + key_length + value_length + 2)
+                                                              : NULL;
+}
+
 int ompi_info_set(ompi_info_t *info, const char *key, const char *value)
 {
     const hashed_key_t hashed = hash_key(key);
@@ -213,16 +243,14 @@ int ompi_info_set(ompi_info_t *info, const char *key, const char *value)
         return ompi_error(MPI_ERR_INFO_VALUE, "value for \"%s\" has %zu characters, but may have at most %d", key,
                           length, MPI_MAX_INFO_VAL - 1);
     }
-    if ((size_t)info->count == info->capacity && !grow(info)) {
-        return ompi_error_no_memory();
-    }
-    entry_t *entry = malloc(sizeof *entry + hashed.length + length + 2);
+    entry_t *entry = allocate_entry(info, hashed.length, length);
     if (entry == NULL) {
         return ompi_error_no_memory();
     }
     *entry = (entry_t){.hash = hashed.hash, .key_length = (uint32_t)hashed.length, .value_length = (int)length};
     memcpy(mempcpy(entry->key, key, hashed.length + 1), value, length + 1);
     entry_t *old = find(info, hashed);
+    entry->serial = old != NULL ? old->serial : info->count > 0 ? info->entries[info->count - 1]->serial + 1 : 0;
     info->entries[old != NULL ? discard(info, old) : info->count++] = entry;
     chain(info, entry);
     return MPI_SUCCESS;
@@ -255,7 +283,15 @@ int ompi_info_dup(const ompi_info_t *info, ompi_info_t **copy_out)
     ompi_info_t *copy = NULL;
     int err = ompi_info_create(&copy);
     for (int i = 0; err == MPI_SUCCESS && info != NULL && i < info->count; i++) {
-        err = ompi_info_set(copy, info->entries[i]->key, value_of(info->entries[i]));
+        const entry_t *original = info->entries[i];
+        const size_t length = (size_t)original->value_length;
+        entry_t *entry = allocate_entry(copy, original->key_length, length);
+        if (entry == NULL) {
+            err = ompi_error_no_memory();
+            break;
+        }
+        copy->entries[copy->count++] = memcpy(entry, original, sizeof *entry + original->key_length + length + 2);
+        chain(copy, entry);
     }
     return ompi_info_finish(err, copy, copy_out);
 }
