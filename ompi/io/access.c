@@ -5,6 +5,9 @@
 
 #include "opal/util/tunable.h"
 
+/* Copying this much takes about as long as handing an access to a worker and hearing back. */
+enum { LARGEST_BRIEF_ACCESS = 256 << 10 };
+
 /* ---- Where ---- */
 
 static int check_mode(const ompi_file_t *file, unsigned how)
@@ -83,29 +86,39 @@ static int place(ompi_access_t *access, unsigned how)
 
 /* ---- Running ---- */
 
+static int64_t start_clock(void)
+{
+    return opal_tunables.explain_io ? opal_clock_ns() : 0;
+}
+
+static void stop_clock(ompi_access_t *access, int64_t began)
+{
+    access->outcome.run_size = access->region.run_size;
+    access->outcome.ns = began != 0 ? opal_clock_ns() - began : 0;
+}
+
 /* Without the lock. A collective access takes part even if placing it gave the error `err`. */
 static int run(ompi_access_t *access, int err)
 {
-    const int64_t began = opal_tunables.explain_io ? opal_clock_ns() : 0;
+    const int64_t began = start_clock();
     if (access->collective) {
         err = ompi_access_collectively(access, err);
     } else {
-        access->outcome.local_reasons = OMPI_REASON_INDEPENDENT;
-        access->outcome.global_reasons = OMPI_REASON_INDEPENDENT;
         err = err ? err : ompi_access_directly(access);
     }
-    access->outcome.run_size = access->region.run_size;
-    access->outcome.ns = began != 0 ? opal_clock_ns() - began : 0;
+    stop_clock(access, began);
     return err;
 }
 
 static int begin(ompi_access_t *access, ompi_file_t *file, int64_t offset, const ompi_data_t *data, unsigned how)
 {
-    *access = (ompi_access_t){.file = file,
-                              .data = *data,
-                              .writes = (how & OMPI_IO_WRITE) != 0,
-                              .collective = (how & OMPI_IO_ALL) != 0,
-                              .offset = offset};
+    *access = (ompi_access_t){
+        .file = file,
+        .data = *data,
+        .writes = (how & OMPI_IO_WRITE) != 0,
+        .collective = (how & OMPI_IO_ALL) != 0,
+        .offset = offset,
+        .outcome = {.local_reasons = OMPI_REASON_INDEPENDENT, .global_reasons = OMPI_REASON_INDEPENDENT}};
     ompi_object_retain(OMPI_OBJECT(data->type));
     file->accesses++;
     return place(access, how);
@@ -181,28 +194,56 @@ static int carry_on(ompi_request_t *request)
     return MPI_SUCCESS;
 }
 
-static int access_later(ompi_file_t *file, int64_t offset, const ompi_data_t *data, unsigned how,
+/* Carries out a brief access on the caller's thread, if it may, and returns whether it did. `may_wait` allows waiting
+ * for other ranks. */
+static bool work_here(background_t *background, bool may_wait)
+{
+    ompi_access_t *access = &background->access;
+    ompi_file_t *file = access->file;
+    if (access->region.length > LARGEST_BRIEF_ACCESS ||
+        (access->collective && (!may_wait || file->team.nodes > 1 || file->collective_worker.pending > 0))) {
+        return false;
+    }
+    const bool held = ompi_lock_drop();
+    const int64_t began = start_clock();
+    bool done = ompi_storage_is_local(&file->storage);
+    if (done && access->collective) {
+        work(&background->job);
+    } else if (done && (done = ompi_access_from_cache(access))) {
+        stop_clock(access, began);
+    }
+    ompi_lock_restore(held);
+    return done;
+}
+
+static int access_later(ompi_file_t *file, int64_t offset, const ompi_data_t *data, unsigned how, bool may_wait,
                         ompi_request_t **request_out)
 {
     static const ompi_request_class_t class = {.destroy = destroy, .cancel = carry_on, .may_be_orphaned = true};
-    ompi_io_worker_t *worker = how & OMPI_IO_ALL ? &file->collective_worker : &file->independent_worker;
     background_t *background = malloc(sizeof *background);
-    int err = background != NULL ? ompi_io_worker_start(worker) : ompi_error_no_memory();
-    err = err ? err : ompi_request_open(&background->request, &class, OMPI_NONBLOCKING, OMPI_OBJECT(file));
+    int err = background != NULL ? ompi_request_open(&background->request, &class, OMPI_NONBLOCKING, OMPI_OBJECT(file))
+                                 : ompi_error_no_memory();
     if (err != MPI_SUCCESS) {
         free(background);
         return err;
     }
+    background->job = (ompi_io_job_t){.work = work, .finish = finish};
     err = begin(&background->access, file, offset, data, how);
-    if (err != MPI_SUCCESS && !(how & OMPI_IO_ALL)) {
-        background->access.outcome.local_reasons = OMPI_REASON_INDEPENDENT;
+    if (how & OMPI_IO_ALL) {
+        ompi_request_set_error(&background->request, err);
+        err = MPI_SUCCESS;
+    }
+    if (err == MPI_SUCCESS && work_here(background, may_wait)) {
+        finish(&background->job);
+    } else if (err == MPI_SUCCESS) {
+        err = ompi_io_worker_submit(how & OMPI_IO_ALL ? &file->collective_worker : &file->independent_worker,
+                                    &background->job);
+    }
+    if (err != MPI_SUCCESS) {
         end(&background->access);
         (void)destroy(&background->request);
         return err;
     }
-    ompi_request_set_error(&background->request, err);
-    background->job = (ompi_io_job_t){.work = work, .finish = finish};
-    ompi_io_worker_submit(worker, &background->job);
     *request_out = &background->request;
     return MPI_SUCCESS;
 }
@@ -215,7 +256,7 @@ int ompi_file_access(ompi_file_t *file, int64_t offset, const ompi_data_t *data,
         return err;
     }
     return form == OMPI_BLOCKING ? access_now(file, offset, data, status, how)
-                                 : access_later(file, offset, data, how, request_out);
+                                 : access_later(file, offset, data, how, false, request_out);
 }
 
 /* ---- Split collective access ---- */
@@ -240,7 +281,9 @@ int ompi_file_access_begin(ompi_file_t *file, int64_t offset, const ompi_data_t 
         return refuse_unended(file);
     }
     file->split.how = how;
-    return ompi_file_access(file, offset, data, MPI_STATUS_IGNORE, how, OMPI_NONBLOCKING, &file->split.request);
+    const int err = check_mode(file, how);
+    /* The standard lets this half do all that the blocking call does. */
+    return err ? err : access_later(file, offset, data, how, true, &file->split.request);
 }
 
 int ompi_file_access_end(ompi_file_t *file, const void *buffer, MPI_Status *status, unsigned how)

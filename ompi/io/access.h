@@ -19,6 +19,9 @@ typedef struct ompi_access {
 /* This rank goes to the file by itself. */
 OPAL_MUST_CHECK int ompi_access_directly(ompi_access_t *access);
 
+/* The same for a local file, but only if that is likely to take about as long as a copy. Returns whether it did. */
+bool ompi_access_from_cache(ompi_access_t *access);
+
 /* Collective: chooses between the other two, and agrees on the result. A rank that passes an error brings no data. */
 OPAL_MUST_CHECK int ompi_access_collectively(ompi_access_t *access, int err);
 

@@ -10,6 +10,10 @@
  * queue for a lock in the kernel; across nodes they contend for whole stripes. */
 enum { LARGE_READ = 8 << 10, LARGE_WRITE = 32 << 10, LARGE_RUN_ACROSS_NODES = 256 << 10 };
 
+/* Reading this much with its gaps costs less than the rounds of an aggregation. It must also be a small part of a slab,
+ * so that a hint which asks for small slabs has its effect. */
+enum { SMALL_RANGE = 32 << 10, SMALL_RANGES_PER_SLAB = 16 };
+
 static unsigned own_reasons(const ompi_access_t *access)
 {
     const ompi_file_t *file = access->file;
@@ -27,6 +31,9 @@ static unsigned own_reasons(const ompi_access_t *access)
         reasons |= OMPI_REASON_LARGE_RUNS;
     } else if (region->end - region->start == region->length) {
         reasons |= OMPI_REASON_ONE_RUN;
+    } else if (!access->writes && file->team.nodes == 1 &&
+               region->end - region->start <= OPAL_MIN(SMALL_RANGE, file->hints.buffer_size / SMALL_RANGES_PER_SLAB)) {
+        reasons |= OMPI_REASON_SMALL_RANGE;
     }
     return reasons;
 }
@@ -48,7 +55,13 @@ typedef struct survey {
 /* Reorders the notes. */
 static survey_t survey_notes(ompi_io_team_t *team)
 {
-    qsort(team->notes, (size_t)team->size, sizeof *team->notes, compare_starts);
+    int sorted = 1;
+    while (sorted < team->size && team->notes[sorted - 1].plan.start <= team->notes[sorted].plan.start) {
+        sorted++;
+    }
+    if (sorted < team->size) {
+        qsort(team->notes, (size_t)team->size, sizeof *team->notes, compare_starts);
+    }
     survey_t survey = {.start = -1};
     int64_t end = 0;
     int64_t candidates_end = 0;

@@ -198,9 +198,14 @@ static int move_staged(ompi_access_t *access)
     return err;
 }
 
+static bool is_plain(const ompi_access_t *access)
+{
+    return access->conversion.datarep->kind == OMPI_DATAREP_NATIVE && ompi_data_is_contiguous(&access->data);
+}
+
 static int move(ompi_access_t *access)
 {
-    if (access->conversion.datarep->kind != OMPI_DATAREP_NATIVE || !ompi_data_is_contiguous(&access->data)) {
+    if (!is_plain(access)) {
         return move_staged(access);
     }
     const ompi_region_t *region = &access->region;
@@ -225,4 +230,21 @@ int ompi_access_directly(ompi_access_t *access)
     const int err = move(access);
     ompi_ledger_unlock(&access->file->ledger);
     return err;
+}
+
+bool ompi_access_from_cache(ompi_access_t *access)
+{
+    ompi_file_t *file = access->file;
+    const ompi_region_t *region = &access->region;
+    if (region->end - region->start != region->length || !region->ascending || file->atomic || !is_plain(access)) {
+        return false;
+    }
+    char *memory = ompi_data_start(&access->data);
+    /* A worker meets any error again, and reports it. */
+    const bool done = access->writes
+                          ? ompi_storage_write(&file->storage, region->start, memory, region->length) == MPI_SUCCESS
+                          : ompi_storage_read_cached(&file->storage, region->start, memory, region->length);
+    access->delivered = done ? region->length : 0;
+    access->outcome.bytes = access->delivered;
+    return done;
 }

@@ -22,6 +22,7 @@ static const struct {
      "use a filetype that names each byte once and whose extent covers it"},
     {"large_runs", "the runs were large enough as they were", NULL},
     {"one_run", "a single run cannot be made larger", NULL},
+    {"small_range", "one small read covered all the runs", NULL},
     {"no_interleaving", "no other rank's small runs lay between them",
      "lay the file out so that each rank's data is contiguous, or access more of it in one call"},
     {"no_data", "the count was zero", NULL},

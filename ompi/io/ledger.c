@@ -143,6 +143,7 @@ static int64_t ask(ompi_ledger_t *ledger, counter_t counter, bool waits, int64_t
     }
     call_t call = {.ledger = ledger, .question = {.value = value, .counter = (uint16_t)counter, .waits = waits}};
     if (team->counters != NULL) {
+        ompi_io_team_queue(team, value);
         ompi_io_team_await(team, counter_has_value, &call);
         return value;
     }
@@ -162,8 +163,10 @@ void ompi_ledger_lock(ompi_ledger_t *ledger)
 
 void ompi_ledger_unlock(ompi_ledger_t *ledger)
 {
-    (void)ask(ledger, TICKET_SERVED, false, 1);
-    if (ledger->team->counters != NULL) {
-        ompi_io_team_wake(ledger->team);
+    const ompi_io_team_t *team = ledger->team;
+    const int64_t next = ask(ledger, TICKET_SERVED, false, 1) + 1;
+    /* Sequentially consistent: whoever draws that ticket after this load finds it served. */
+    if (team->counters != NULL && atomic_load(&team->counters[TICKETS_GIVEN]) != next) {
+        ompi_io_team_wake_turn(team, next);
     }
 }

@@ -3,10 +3,8 @@
  * error, where our own stores would get SIGBUS. */
 #include "ompi/io/scatter.h"
 
-#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "opal/util/tunable.h"
@@ -23,25 +21,6 @@ typedef struct ompi_scatter_run run_t;
 static int64_t end_of(const run_t *run)
 {
     return run->offset + run->length;
-}
-
-/* Only where all writers share one page cache does a dirty page hold nothing stale. */
-static bool is_local(const ompi_storage_t *storage)
-{
-    struct statfs system;
-    if (fstatfs(storage->fd, &system) != 0) {
-        return false;
-    }
-    switch ((uint32_t)system.f_type) {
-    case BTRFS_SUPER_MAGIC:
-    case EXT4_SUPER_MAGIC:
-    case OVERLAYFS_SUPER_MAGIC:
-    case TMPFS_MAGIC:
-    case XFS_SUPER_MAGIC:
-        return true;
-    default:
-        return false;
-    }
 }
 
 /* Returns whether it wrote everything. If not, plain writes will do so or tell why they cannot. */
@@ -62,18 +41,21 @@ static OPAL_NOINLINE bool write_mapped(const ompi_scatter_t *scatter)
         source.iov_len += (size_t)run->length;
     }
     /* The last run goes first, by a plain write, which makes the file long enough for the others. */
-    const bool written =
-        ompi_storage_write(scatter->storage, last->offset, scatter->from + source.iov_len, last->length) ==
-            MPI_SUCCESS &&
-        process_vm_readv(getpid(), targets, (size_t)scatter->count - 1, &source, 1, 0) == (ssize_t)source.iov_len;
+    bool written =
+        ompi_storage_write(scatter->storage, last->offset, scatter->from + source.iov_len, last->length) == MPI_SUCCESS;
+    /* It only saves a fault for each page; whatever makes it fail, the copy will meet too. */
+    (void)madvise(pages, span, MADV_POPULATE_WRITE);
+    written = written &&
+              process_vm_readv(getpid(), targets, (size_t)scatter->count - 1, &source, 1, 0) == (ssize_t)source.iov_len;
     munmap(pages, span);
     return written;
 }
 
 int ompi_scatter_flush(ompi_scatter_t *scatter)
 {
+    /* Only where all writers share one page cache does a dirty page hold nothing stale. */
     const bool written = scatter->count >= FEWEST_MAPPED_RUNS && opal_tunables.io_mapped_writes == 0 &&
-                         is_local(scatter->storage) && write_mapped(scatter);
+                         ompi_storage_is_local(scatter->storage) && write_mapped(scatter);
     int err = MPI_SUCCESS;
     for (const run_t *run = scatter->runs; err == MPI_SUCCESS && run < scatter->runs + scatter->count; run++) {
         err = written ? MPI_SUCCESS : ompi_storage_write(scatter->storage, run->offset, scatter->from, run->length);

@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -101,6 +102,37 @@ int ompi_storage_share(const ompi_storage_t *storage)
      * its cache needs no alignment. */
     return system.f_type == NFS_SUPER_MAGIC ? outcome(fcntl(storage->fd, F_SETFL, O_DIRECT), "share", storage)
                                             : MPI_SUCCESS;
+}
+
+static bool is_on_local_file_system(int fd)
+{
+    struct statfs system;
+    if (fstatfs(fd, &system) != 0) {
+        return false;
+    }
+    switch ((uint32_t)system.f_type) {
+    case BTRFS_SUPER_MAGIC:
+    case EXT4_SUPER_MAGIC:
+    case OVERLAYFS_SUPER_MAGIC:
+    case TMPFS_MAGIC:
+    case XFS_SUPER_MAGIC:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool ompi_storage_is_local(ompi_storage_t *storage)
+{
+    if (storage->kind == OMPI_STORAGE_UNEXAMINED) {
+        storage->kind = is_on_local_file_system(storage->fd) ? OMPI_STORAGE_LOCAL : OMPI_STORAGE_OTHER;
+    }
+    return storage->kind == OMPI_STORAGE_LOCAL;
+}
+
+bool ompi_storage_read_cached(const ompi_storage_t *storage, int64_t offset, void *to, int64_t length)
+{
+    return preadv2(storage->fd, &(struct iovec){to, (size_t)length}, 1, offset, RWF_NOWAIT) == length;
 }
 
 int ompi_storage_read(const ompi_storage_t *storage, int64_t offset, void *to, int64_t length, int64_t *read)

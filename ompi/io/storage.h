@@ -14,6 +14,7 @@ typedef struct ompi_storage {
     char *name; /* the owner's */
     int fd;     /* -1 when closed */
     atomic_bool unsynced;
+    _Atomic enum { OMPI_STORAGE_UNEXAMINED, OMPI_STORAGE_LOCAL, OMPI_STORAGE_OTHER } kind;
 } ompi_storage_t;
 
 /* Records "cannot `verb` NAME: reason" and returns the class that fits the errno value `number`. */
@@ -25,6 +26,12 @@ OPAL_MUST_CHECK int ompi_storage_close(ompi_storage_t *storage);
 
 /* Prepares for other nodes using the file at the same time. */
 OPAL_MUST_CHECK int ompi_storage_share(const ompi_storage_t *storage);
+
+/* Whether the file system is one of this node's own, so that all who use the file share one page cache. */
+bool ompi_storage_is_local(ompi_storage_t *storage);
+
+/* Reads from a local file only if that needs no device. Returns whether it got all the bytes. */
+bool ompi_storage_read_cached(const ompi_storage_t *storage, int64_t offset, void *to, int64_t length);
 
 /* `*read` is set even on failure; otherwise it is less than `length` only at the end of the file. */
 OPAL_MUST_CHECK int ompi_storage_read(const ompi_storage_t *storage, int64_t offset, void *to, int64_t length,

@@ -13,6 +13,8 @@
 enum {
     /* About as long as the other ranks take over one round; falling asleep interrupts every processor. */
     YIELDS_BEFORE_SLEEP = 1000,
+    /* With more threads than this in the queue for turns, some are woken by waking all. */
+    WAITERS_PER_RANK = 8,
 };
 
 typedef struct slot {
@@ -20,7 +22,12 @@ typedef struct slot {
     ompi_io_note_t note;
 } slot_t;
 
-/* A rank can be only one note ahead of the slowest, so two slots each are enough. */
+typedef struct waiter {
+    _Alignas(uint64_t) uint32_t turn;
+    uint32_t who; /* 0 for nobody; else twice the rank, plus one for a user's thread or two for a worker */
+} waiter_t;
+
+/* A rank can be only one note ahead of the slowest, so two slots each are enough. A ring of waiters follows them. */
 struct ompi_io_board {
     _Atomic int64_t counters[OMPI_IO_COUNTERS];
     atomic_int departed;
@@ -59,7 +66,8 @@ int ompi_io_team_prepare(ompi_io_team_t *team, ompi_comm_t *comm, opal_block_t *
         }
     }
     if (team->nodes == 1 && team->rank == 0) {
-        const size_t bytes = sizeof *team->board + size * sizeof team->board->slots[0];
+        const size_t bytes =
+            sizeof *team->board + size * (sizeof team->board->slots[0] + WAITERS_PER_RANK * sizeof(waiter_t));
         team->board = opal_heap_allocate(bytes, block);
         if (team->board == NULL) {
             return no_shared_memory();
@@ -179,6 +187,29 @@ void ompi_io_team_wake(const ompi_io_team_t *team)
     }
 }
 
+static _Atomic waiter_t *waiter_for(const ompi_io_team_t *team, int64_t turn)
+{
+    _Atomic waiter_t *ring = (_Atomic waiter_t *)&team->board->slots[team->size];
+    return &ring[turn % ((int64_t)team->size * WAITERS_PER_RANK)];
+}
+
+void ompi_io_team_queue(const ompi_io_team_t *team, int64_t turn)
+{
+    *waiter_for(team, turn) = (waiter_t){(uint32_t)turn, 2 * (uint32_t)team->rank + 1 + ompi_io_is_on_worker()};
+}
+
+void ompi_io_team_wake_turn(const ompi_io_team_t *team, int64_t turn)
+{
+    const waiter_t waiter = *waiter_for(team, turn);
+    if (waiter.who == 0 || waiter.turn != (uint32_t)turn) {
+        ompi_io_team_wake(team);
+    } else if (waiter.who % 2 != 0) {
+        ompi_shm_wake(team->local_ranks[waiter.who / 2]);
+    } else if (ompi_shm_has_sleepers()) {
+        opal_doorbell_ring(&team->board->bell);
+    }
+}
+
 /* ---- Messages ---- */
 
 static void require(int err)
@@ -290,6 +321,8 @@ static OPAL_COLD int share_failure(ompi_io_team_t *team, int culprit, char *text
 {
     const int err = team->notes[culprit].error;
     ompi_io_note_t note = {0};
+    const size_t length = strlen(text);
+    memset(text + length, 0, MPI_MAX_ERROR_STRING + sizeof note.text - length);
     for (char *piece = text;; piece += sizeof note.text) {
         memcpy(note.text, piece, sizeof note.text);
         ompi_io_team_post(team, &note);
@@ -305,8 +338,9 @@ static OPAL_COLD int share_failure(ompi_io_team_t *team, int culprit, char *text
 int ompi_io_team_gather(ompi_io_team_t *team, const ompi_io_note_t *note)
 {
     /* Copied first, since progress may record other errors. */
-    char text[MPI_MAX_ERROR_STRING + sizeof note->text] = "";
-    if (ompi_error_text(note->error) != NULL) {
+    char text[MPI_MAX_ERROR_STRING + sizeof note->text];
+    text[0] = '\0';
+    if (note->error != MPI_SUCCESS && ompi_error_text(note->error) != NULL) {
         (void)snprintf(text, MPI_MAX_ERROR_STRING, "%s", ompi_error_text(note->error));
     }
     ompi_io_team_post(team, note);

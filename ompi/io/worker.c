@@ -1,5 +1,6 @@
 #include "ompi/io/worker.h"
 
+#include <sched.h>
 #include <string.h>
 
 #include "opal/sys/thread.h"
@@ -43,10 +44,22 @@ static void *work(void *argument)
         if (job == NULL) {
             return NULL;
         }
+        atomic_store_explicit(&worker->processor, sched_getcpu(), memory_order_relaxed);
         job->work(job);
         put(worker, &worker->worked, job);
         atomic_store(&worker->has_worked, true);
         ompi_progress_wake();
+    }
+}
+
+/* A rank that is bound to one processor would spin while its worker waits for a turn there. */
+static void give_way(const ompi_io_worker_t *worker)
+{
+    if (atomic_load(&worker->errand) == NULL && !atomic_load(&worker->has_worked) &&
+        atomic_load_explicit(&worker->processor, memory_order_relaxed) == sched_getcpu()) {
+        const bool held = ompi_lock_drop();
+        sched_yield();
+        ompi_lock_restore(held);
     }
 }
 
@@ -55,6 +68,7 @@ static bool attend(ompi_task_t *task)
 {
     ompi_io_worker_t *worker = OPAL_CONTAINER_OF(task, ompi_io_worker_t, task);
     bool moved = false;
+    give_way(worker);
     ompi_io_step_t *errand = atomic_load(&worker->errand);
     if (errand != NULL && errand(worker->errand_argument)) {
         atomic_store(&worker->errand, NULL);
@@ -82,12 +96,10 @@ static void dismantle(ompi_io_worker_t *worker)
     worker->started = false;
 }
 
-int ompi_io_worker_start(ompi_io_worker_t *worker)
+static int start(ompi_io_worker_t *worker)
 {
-    if (worker->started) {
-        return MPI_SUCCESS;
-    }
     worker->task.run = attend;
+    worker->processor = sched_getcpu();
     opal_list_init(&worker->waiting);
     opal_list_init(&worker->worked);
     pthread_mutex_init(&worker->mutex, NULL);
@@ -102,13 +114,18 @@ int ompi_io_worker_start(ompi_io_worker_t *worker)
     return MPI_SUCCESS;
 }
 
-void ompi_io_worker_submit(ompi_io_worker_t *worker, ompi_io_job_t *job)
+int ompi_io_worker_submit(ompi_io_worker_t *worker, ompi_io_job_t *job)
 {
+    const int err = worker->started ? MPI_SUCCESS : start(worker);
+    if (err != MPI_SUCCESS) {
+        return err;
+    }
     put(worker, &worker->waiting, job);
     sem_post(&worker->submitted);
     if (worker->pending++ == 0) {
         ompi_task_submit(&worker->task);
     }
+    return MPI_SUCCESS;
 }
 
 void ompi_io_worker_stop(ompi_io_worker_t *worker)

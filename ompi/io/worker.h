@@ -29,15 +29,15 @@ typedef struct ompi_io_worker {
     opal_link_t waiting;
     opal_link_t worked;
     atomic_bool has_worked;
+    atomic_int processor; /* on which it last began a job */
     sem_t submitted;
     ompi_io_step_t *_Atomic errand;
     void *errand_argument;
     sem_t errand_done;
 } ompi_io_worker_t;
 
-/* Starts the thread unless it runs. */
-OPAL_MUST_CHECK int ompi_io_worker_start(ompi_io_worker_t *worker);
-void ompi_io_worker_submit(ompi_io_worker_t *worker, ompi_io_job_t *job);
+/* The first job starts the thread, which is all that can fail. */
+OPAL_MUST_CHECK int ompi_io_worker_submit(ompi_io_worker_t *worker, ompi_io_job_t *job);
 
 /* Ends the thread, if there is one. No job may be pending. */
 void ompi_io_worker_stop(ompi_io_worker_t *worker);
