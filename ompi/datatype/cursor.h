@@ -48,4 +48,8 @@ void ompi_cursor_seek(ompi_cursor_t *cursor, const ompi_layout_t *layout, int64_
 /* Passes the next run, of at most `limit` bytes in all. `limit` must be positive. */
 ompi_run_t ompi_cursor_next(ompi_cursor_t *cursor, int64_t limit);
 
+/* Copy a run out of or into memory, where its first block starts at `memory`. */
+void ompi_run_pack(const ompi_run_t *run, char *memory, char *packed);
+void ompi_run_unpack(const ompi_run_t *run, char *memory, char *packed);
+
 #endif

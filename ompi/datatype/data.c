@@ -16,6 +16,16 @@ OPAL_INLINE void copy_step(bool packing, const ompi_step_t *step, char *memory, 
     (packing ? ompi_blocks_pack : ompi_blocks_unpack)(step, memory, packed);
 }
 
+void ompi_run_pack(const ompi_run_t *run, char *memory, char *packed)
+{
+    copy_step(true, &(ompi_step_t){*run, .rows = 1}, memory, packed);
+}
+
+void ompi_run_unpack(const ompi_run_t *run, char *memory, char *packed)
+{
+    copy_step(false, &(ompi_step_t){*run, .rows = 1}, memory, packed);
+}
+
 OPAL_INLINE void copy_stream(bool packing, const ompi_layout_t *layout, const void *base, int64_t position,
                              char *packed, size_t length)
 {

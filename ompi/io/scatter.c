@@ -43,8 +43,10 @@ static OPAL_NOINLINE bool write_mapped(const ompi_scatter_t *scatter)
     /* The last run goes first, by a plain write, which makes the file long enough for the others. */
     bool written =
         ompi_storage_write(scatter->storage, last->offset, scatter->from + source.iov_len, last->length) == MPI_SUCCESS;
+#ifdef MADV_POPULATE_WRITE
     /* It only saves a fault for each page; whatever makes it fail, the copy will meet too. */
     (void)madvise(pages, span, MADV_POPULATE_WRITE);
+#endif
     written = written &&
               process_vm_readv(getpid(), targets, (size_t)scatter->count - 1, &source, 1, 0) == (ssize_t)source.iov_len;
     munmap(pages, span);

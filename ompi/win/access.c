@@ -1,7 +1,6 @@
 /* Put, get and the accumulate functions: checks an access, and does it in place if the memory is mapped. */
 #include "ompi/win/access.h"
 
-#include "ompi/win/channel.h"
 #include "ompi/win/regions.h"
 
 OPAL_INLINE void copy_data(const ompi_data_t *to, const ompi_data_t *from, int64_t bytes)
@@ -60,7 +59,7 @@ OPAL_INLINE void access_in_place(ompi_win_t *win, const ompi_target_t *target, c
         copy_data(result, &memory, access->bytes);
     } else if (ompi_data_is_contiguous(&memory) && (result == NULL || ompi_data_is_contiguous(result)) &&
                (origin == NULL || (ompi_data_is_contiguous(origin) && origin->bytes >= access->bytes))) {
-        ompi_update_memory(win, target->control, &access->update, ompi_data_start(&memory),
+        ompi_update_memory(win, target->control, access->update, ompi_data_start(&memory),
                            origin != NULL ? ompi_data_start(origin) : NULL,
                            result != NULL ? ompi_data_start(result) : NULL, (size_t)access->bytes);
     } else {
@@ -258,8 +257,8 @@ int ompi_win_accumulate_any(const ompi_data_t *origin, const ompi_place_t *place
     return err ? err : issue(win, place, &access, request_out);
 }
 
-OPAL_INLINE int fetch_and_accumulate(const ompi_data_t *origin, const ompi_data_t *result, const ompi_place_t *place,
-                                     const ompi_op_t *op, ompi_win_t *win, ompi_request_t **request_out)
+int ompi_win_get_accumulate_any(const ompi_data_t *origin, const ompi_data_t *result, const ompi_place_t *place,
+                                const ompi_op_t *op, ompi_win_t *win, ompi_request_t **request_out)
 {
     const bool has_operand = op->operation != OMPI_OP_NO_OP && origin->bytes != 0;
     const ompi_action_t action = has_operand ? OMPI_ACTION_FETCH_AND_ACCUMULATE : OMPI_ACTION_FETCH;
@@ -272,13 +271,6 @@ OPAL_INLINE int fetch_and_accumulate(const ompi_data_t *origin, const ompi_data_
     err = err ? err : check_element(&access.update, result, "result_datatype");
     err = err ? err : check_fits(place, &place->data, "target", result, "result");
     return err ? err : issue(win, place, &access, request_out);
-}
-
-int ompi_win_get_accumulate(const ompi_data_t *origin, const ompi_data_t *result, const ompi_place_t *place,
-                            const ompi_op_t *op, ompi_win_t *win, ompi_form_t form, ompi_request_t **request_out)
-{
-    (void)form;
-    return fetch_and_accumulate(origin, result, place, op, win, request_out);
 }
 
 int ompi_win_fetch_and_op_any(const void *origin, void *result, ompi_datatype_t *type, int rank, int64_t displacement,
@@ -297,7 +289,7 @@ int ompi_win_fetch_and_op_any(const void *origin, void *result, ompi_datatype_t 
     }
     const ompi_data_t operand = ompi_data_of(origin, 1, type);
     const ompi_place_t place = {rank, displacement, ompi_data_of(result, 1, type)};
-    return fetch_and_accumulate(&operand, &place.data, &place, op, win, NULL);
+    return ompi_win_get_accumulate_any(&operand, &place.data, &place, op, win, NULL);
 }
 
 static bool is_comparable(const ompi_datatype_t *type)
@@ -305,8 +297,8 @@ static bool is_comparable(const ompi_datatype_t *type)
     return type->predefined && (type->family & (OMPI_FAMILY_INTEGER | OMPI_FAMILY_LOGICAL | OMPI_FAMILY_BYTE)) != 0;
 }
 
-int ompi_win_compare_and_swap(const void *origin, const void *compare, void *result, ompi_datatype_t *type, int rank,
-                              int64_t displacement, ompi_win_t *win)
+int ompi_win_compare_and_swap_any(const void *origin, const void *compare, void *result, ompi_datatype_t *type,
+                                  int rank, int64_t displacement, ompi_win_t *win)
 {
     if (OPAL_UNLIKELY(!is_comparable(type))) {
         return ompi_error(MPI_ERR_TYPE, "datatype must be a predefined integer, logical or byte type");

@@ -1,10 +1,10 @@
 /* The engines of put, get and the accumulate functions. The commonest accesses are done here, inside their bindings:
- * plain data, in memory that is mapped. Everything else, including every error, is left to access.c. */
+ * plain data, in memory that is mapped, or a little of it elsewhere. Everything else, including every error, is left to
+ * access.c. */
 #ifndef OMPI_WIN_ACCESS_H
 #define OMPI_WIN_ACCESS_H
 
-#include "ompi/win/target.h"
-#include "ompi/win/update.h"
+#include "ompi/win/channel.h"
 
 /* The target side of an access. The base of `data` means nothing. */
 typedef struct ompi_place {
@@ -22,40 +22,64 @@ int ompi_win_accumulate_any(const ompi_data_t *origin, const ompi_place_t *place
                             ompi_request_t **request_out);
 int ompi_win_fetch_and_op_any(const void *origin, void *result, ompi_datatype_t *type, int rank, int64_t displacement,
                               const ompi_op_t *op, ompi_win_t *win);
-
-int ompi_win_get_accumulate(const ompi_data_t *origin, const ompi_data_t *result, const ompi_place_t *place,
-                            const ompi_op_t *op, ompi_win_t *win, ompi_form_t form, ompi_request_t **request_out);
-int ompi_win_compare_and_swap(const void *origin, const void *compare, void *result, ompi_datatype_t *type, int rank,
-                              int64_t displacement, ompi_win_t *win);
+int ompi_win_get_accumulate_any(const ompi_data_t *origin, const ompi_data_t *result, const ompi_place_t *place,
+                                const ompi_op_t *op, ompi_win_t *win, ompi_request_t **request_out);
+int ompi_win_compare_and_swap_any(const void *origin, const void *compare, void *result, ompi_datatype_t *type,
+                                  int rank, int64_t displacement, ompi_win_t *win);
 
 /* Copies for a call that is not inlined. Only then do the binding's own structs have to exist in memory. */
 #define OMPI_DATA_COPY(data) (&(ompi_data_t){(data)->base, (data)->count, (data)->type, (data)->bytes})
 #define OMPI_PLACE_COPY(place) (&(ompi_place_t){(place)->rank, (place)->displacement, *OMPI_DATA_COPY(&(place)->data)})
 
-/* Whether both sides are one run of as many predefined elements, and the target's may be accessed in place. */
-OPAL_INLINE bool ompi_win_is_plain(const ompi_data_t *data, const ompi_place_t *place, const ompi_win_t *win,
-                                   char **memory_out)
+/* An access to one run of predefined elements, which the origin describes in the same way. */
+typedef struct ompi_plain {
+    const ompi_target_t *target;
+    int64_t offset;
+    int64_t bytes;
+} ompi_plain_t;
+
+OPAL_INLINE bool ompi_win_is_alike(const ompi_data_t *data, const ompi_place_t *place)
 {
-    const ompi_datatype_t *type = data->type;
-    const ompi_target_t *target = OPAL_LIKELY(place->rank >= 0) ? win->targets[place->rank] : NULL;
-    int64_t offset = 0;
-    if (OPAL_UNLIKELY(target == NULL) || OPAL_UNLIKELY(type != place->data.type) ||
-        OPAL_UNLIKELY(data->count != place->data.count) || OPAL_UNLIKELY(!type->predefined || !type->dense) ||
-        OPAL_UNLIKELY((win->epoch | target->epoch) == OMPI_EPOCH_NONE) ||
-        OPAL_UNLIKELY(__builtin_mul_overflow(place->displacement, target->disp_unit, &offset)) ||
-        OPAL_UNLIKELY((uint64_t)offset >= (uint64_t)target->mapped_size) ||
-        OPAL_UNLIKELY(data->bytes > target->mapped_size - offset)) {
-        return false;
-    }
-    *memory_out = target->view.start + offset;
-    return true;
+    return OPAL_LIKELY(data->type == place->data.type) && OPAL_LIKELY(data->count == place->data.count);
 }
 
-OPAL_INLINE int ompi_win_done_in_place(ompi_win_t *win, ompi_request_t **request_out)
+/* Whether the target's side is plain and valid, and either in place or brief. A request for a result must wait for a
+ * channel's reply, so `is_awaited` rules out the latter. */
+OPAL_INLINE bool ompi_win_is_plain(const ompi_place_t *place, const ompi_win_t *win, bool is_awaited,
+                                   ompi_plain_t *plain)
+{
+    const ompi_datatype_t *type = place->data.type;
+    const ompi_target_t *target = OPAL_LIKELY(place->rank >= 0) ? win->targets[place->rank] : NULL;
+    *plain = (ompi_plain_t){.target = target, .bytes = place->data.bytes};
+    return OPAL_LIKELY(target != NULL) && OPAL_LIKELY(type->predefined && type->dense) &&
+           OPAL_LIKELY((win->epoch | target->epoch) != OMPI_EPOCH_NONE) &&
+           OPAL_LIKELY(!__builtin_mul_overflow(place->displacement, target->disp_unit, &plain->offset)) &&
+           OPAL_LIKELY((uint64_t)plain->offset < (uint64_t)target->size) &&
+           OPAL_LIKELY((uint64_t)plain->bytes - 1 < (uint64_t)(target->size - plain->offset)) &&
+           (OPAL_LIKELY(target->view.start != NULL) ||
+            (!is_awaited && plain->bytes <= OMPI_LONGEST_BRIEF_ACCESS && target->channel != NULL));
+}
+
+/* `operand` and `result` are NULL where the action has none. */
+OPAL_INLINE int ompi_win_access_plainly(ompi_win_t *win, ompi_plain_t plain, ompi_update_t update, const void *operand,
+                                        void *result, ompi_request_t **request_out)
 {
     win->accessed = true;
     if (request_out != NULL) {
         *request_out = &ompi_request_done;
+    }
+    if (OPAL_UNLIKELY(plain.target->view.start == NULL)) {
+        return ompi_channel_access_briefly(plain.target->channel, ompi_record_of(&update, plain.offset, plain.bytes),
+                                           operand, result);
+    }
+    char *memory = plain.target->view.start + plain.offset;
+    if (update.action == OMPI_ACTION_PUT) {
+        win->stored = true;
+        ompi_win_copy(memory, operand, plain.bytes);
+    } else if (update.action == OMPI_ACTION_GET) {
+        ompi_win_copy(result, memory, plain.bytes);
+    } else {
+        ompi_update_memory(win, plain.target->control, update, memory, operand, result, (size_t)plain.bytes);
     }
     return MPI_SUCCESS;
 }
@@ -64,54 +88,93 @@ OPAL_INLINE int ompi_win_put(const ompi_data_t *origin, const ompi_place_t *plac
                              ompi_request_t **request_out)
 {
     (void)form;
-    char *memory = NULL;
-    if (OPAL_UNLIKELY(!ompi_win_is_plain(origin, place, win, &memory))) {
-        return ompi_win_put_any(OMPI_DATA_COPY(origin), OMPI_PLACE_COPY(place), win, request_out);
+    ompi_plain_t plain;
+    if (ompi_win_is_alike(origin, place) && ompi_win_is_plain(place, win, false, &plain)) {
+        return ompi_win_access_plainly(win, plain, (ompi_update_t){.action = OMPI_ACTION_PUT}, origin->base, NULL,
+                                       request_out);
     }
-    win->stored = true;
-    ompi_win_copy(memory, origin->base, origin->bytes);
-    return ompi_win_done_in_place(win, request_out);
+    return ompi_win_put_any(OMPI_DATA_COPY(origin), OMPI_PLACE_COPY(place), win, request_out);
 }
 
 OPAL_INLINE int ompi_win_get(const ompi_data_t *result, const ompi_place_t *place, ompi_win_t *win, ompi_form_t form,
                              ompi_request_t **request_out)
 {
     (void)form;
-    char *memory = NULL;
-    if (OPAL_UNLIKELY(!ompi_win_is_plain(result, place, win, &memory))) {
-        return ompi_win_get_any(OMPI_DATA_COPY(result), OMPI_PLACE_COPY(place), win, request_out);
+    ompi_plain_t plain;
+    if (ompi_win_is_alike(result, place) && ompi_win_is_plain(place, win, request_out != NULL, &plain)) {
+        return ompi_win_access_plainly(win, plain, (ompi_update_t){.action = OMPI_ACTION_GET}, NULL, result->base,
+                                       request_out);
     }
-    ompi_win_copy(result->base, memory, result->bytes);
-    return ompi_win_done_in_place(win, request_out);
+    return ompi_win_get_any(OMPI_DATA_COPY(result), OMPI_PLACE_COPY(place), win, request_out);
 }
 
-/* Adds one integer in place, as counters do, if that is what the access is. `result` may be NULL. */
-OPAL_INLINE bool ompi_win_try_count(const ompi_data_t *origin, void *result, const ompi_place_t *place,
-                                    const ompi_op_t *op, const ompi_win_t *win)
+/* Whether `op` combines an operand with elements of the predefined `type`. */
+OPAL_INLINE bool ompi_win_combines(ompi_action_t action, const ompi_op_t *op, const ompi_datatype_t *type,
+                                   ompi_update_t *update)
 {
-    char *memory = NULL;
-    return OPAL_LIKELY(op->operation == OMPI_OP_SUM) && origin->count == 1 && OPAL_LIKELY(origin->base != NULL) &&
-           ompi_win_is_plain(origin, place, win, &memory) && OPAL_LIKELY(origin->type->family == OMPI_FAMILY_INTEGER) &&
-           ompi_update_try_add(win, win->targets[place->rank]->control, memory, origin->base, result,
-                               (size_t)origin->bytes);
+    *update = (ompi_update_t){.action = action, .op = op, .element = type->element};
+    update->kernel = ompi_op_kernel(op, type, &update->element_size);
+    return OPAL_LIKELY(update->kernel != NULL) && OPAL_LIKELY(op->operation != OMPI_OP_NO_OP);
 }
 
 OPAL_INLINE int ompi_win_accumulate(const ompi_data_t *origin, const ompi_place_t *place, const ompi_op_t *op,
                                     ompi_win_t *win, ompi_form_t form, ompi_request_t **request_out)
 {
     (void)form;
-    return ompi_win_try_count(origin, NULL, place, op, win)
-               ? ompi_win_done_in_place(win, request_out)
-               : ompi_win_accumulate_any(OMPI_DATA_COPY(origin), OMPI_PLACE_COPY(place), op, win, request_out);
+    ompi_plain_t plain;
+    ompi_update_t update;
+    if (ompi_win_is_alike(origin, place) && ompi_win_is_plain(place, win, false, &plain) &&
+        ompi_win_combines(OMPI_ACTION_ACCUMULATE, op, origin->type, &update)) {
+        return ompi_win_access_plainly(win, plain, update, origin->base, NULL, request_out);
+    }
+    return ompi_win_accumulate_any(OMPI_DATA_COPY(origin), OMPI_PLACE_COPY(place), op, win, request_out);
+}
+
+OPAL_INLINE int ompi_win_get_accumulate(const ompi_data_t *origin, const ompi_data_t *result, const ompi_place_t *place,
+                                        const ompi_op_t *op, ompi_win_t *win, ompi_form_t form,
+                                        ompi_request_t **request_out)
+{
+    (void)form;
+    ompi_plain_t plain;
+    ompi_update_t update;
+    if (ompi_win_is_alike(origin, place) && ompi_win_is_alike(result, place) &&
+        ompi_win_is_plain(place, win, request_out != NULL, &plain) &&
+        ompi_win_combines(OMPI_ACTION_FETCH_AND_ACCUMULATE, op, origin->type, &update)) {
+        return ompi_win_access_plainly(win, plain, update, origin->base, result->base, request_out);
+    }
+    return ompi_win_get_accumulate_any(OMPI_DATA_COPY(origin), OMPI_DATA_COPY(result), OMPI_PLACE_COPY(place), op, win,
+                                       request_out);
 }
 
 OPAL_INLINE int ompi_win_fetch_and_op(const void *origin, void *result, ompi_datatype_t *type, int rank,
                                       int64_t displacement, const ompi_op_t *op, ompi_win_t *win)
 {
-    const ompi_place_t place = {rank, displacement, ompi_data_of(origin, 1, type)};
-    return OPAL_LIKELY(ompi_win_try_count(&place.data, result, &place, op, win))
-               ? ompi_win_done_in_place(win, NULL)
-               : ompi_win_fetch_and_op_any(origin, result, type, rank, displacement, op, win);
+    const ompi_place_t place = {rank, displacement, ompi_data_of(NULL, 1, type)};
+    ompi_plain_t plain;
+    ompi_update_t update;
+    if (OPAL_LIKELY(origin != NULL && origin != result) && ompi_win_is_plain(&place, win, false, &plain) &&
+        ompi_win_combines(OMPI_ACTION_FETCH_AND_ACCUMULATE, op, type, &update)) {
+        return ompi_win_access_plainly(win, plain, update, origin, result, NULL);
+    }
+    return ompi_win_fetch_and_op_any(origin, result, type, rank, displacement, op, win);
+}
+
+OPAL_INLINE int ompi_win_compare_and_swap(const void *origin, const void *compare, void *result, ompi_datatype_t *type,
+                                          int rank, int64_t displacement, ompi_win_t *win)
+{
+    const ompi_place_t place = {rank, displacement, ompi_data_of(NULL, 1, type)};
+    ompi_plain_t plain;
+    if (ompi_win_is_plain(&place, win, false, &plain) && OPAL_LIKELY(type->family == OMPI_FAMILY_INTEGER) &&
+        (plain.bytes == sizeof(uint64_t) || plain.bytes == sizeof(uint32_t))) {
+        char values[2 * sizeof(uint64_t)];
+        if (plain.bytes == sizeof(uint64_t)) {
+            memcpy(mempcpy(values, origin, sizeof(uint64_t)), compare, sizeof(uint64_t));
+        } else {
+            memcpy(mempcpy(values, origin, sizeof(uint32_t)), compare, sizeof(uint32_t));
+        }
+        return ompi_win_access_plainly(win, plain, (ompi_update_t){.action = OMPI_ACTION_SWAP}, values, result, NULL);
+    }
+    return ompi_win_compare_and_swap_any(origin, compare, result, type, rank, displacement, win);
 }
 
 #endif

@@ -1,16 +1,18 @@
-/* Active-target synchronisation. Accesses are completed at their targets first; then a barrier or a message, which
- * orders memory as a release and an acquire do, tells the targets so. */
+/* Active-target synchronisation. Accesses are completed at their targets first; then a barrier, a counter in
+ * shared memory or a message tells the targets so, each of which orders memory as a release and an acquire do. */
 #include <stdlib.h>
 
 #include "ompi/coll/coll.h"
+#include "ompi/transport/node.h"
 #include "ompi/win/channel.h"
 #include "ompi/win/server.h"
 
-typedef struct ompi_starts {
+typedef struct ompi_members {
     int count;
     ompi_target_t *targets[];
-} starts_t;
+} members_t;
 
+/* The origins that complete by message. */
 typedef struct ompi_posts {
     int count;
     int completed;
@@ -33,88 +35,142 @@ int ompi_win_fence(int assertions, ompi_win_t *win)
     return err ? err : ompi_win_take_failure(win);
 }
 
-static int check_members(const ompi_group_t *group, const ompi_win_t *win)
+/* Finds the targets that a group names. The caller frees them. */
+static int find_members(const ompi_group_t *group, ompi_win_t *win, members_t **members_out)
 {
-    const int outsider = ompi_group_find_outsider(group, win->comm->local_group);
-    return outsider == MPI_UNDEFINED
-               ? MPI_SUCCESS
-               : ompi_error(MPI_ERR_GROUP, "rank %d of group is not a member of the window", outsider);
+    members_t *members = malloc(sizeof *members + (size_t)group->size * sizeof members->targets[0]);
+    if (members == NULL) {
+        return ompi_error_no_memory();
+    }
+    members->count = group->size;
+    for (int i = 0; i < group->size; i++) {
+        const int rank = ompi_group_rank_of(win->comm->local_group, ompi_group_member(group, i));
+        if (rank == MPI_UNDEFINED || (members->targets[i] = ompi_target_of(win, rank)) == NULL) {
+            free(members);
+            return rank == MPI_UNDEFINED
+                       ? ompi_error(MPI_ERR_GROUP, "rank %d of group is not a member of the window", i)
+                       : MPI_ERR_NO_MEM;
+        }
+    }
+    *members_out = members;
+    return MPI_SUCCESS;
 }
 
-static int rank_in_window(const ompi_win_t *win, const ompi_group_t *group, int rank)
+/* Both sides of a pair get the same answer. */
+static bool signals_in_place(const ompi_win_t *win, const ompi_target_t *partner)
 {
-    return ompi_group_rank_of(win->comm->local_group, ompi_group_member(group, rank));
+    return partner->control != NULL && win->neighbour_count <= OMPI_POST_WORDS * OMPI_POST_WORD_BITS;
 }
 
-static void notify(const ompi_win_t *win, int rank, ompi_win_tag_t tag)
+static _Atomic uint64_t *post_word(const ompi_win_t *win, ompi_control_t *target, const ompi_control_t *origin,
+                                   uint64_t *bit)
 {
-    ompi_win_send(win, rank, tag, "", 0);
+    const size_t place = (size_t)(origin - win->controls);
+    *bit = UINT64_C(1) << place % OMPI_POST_WORD_BITS;
+    return &target->posts[place / OMPI_POST_WORD_BITS];
+}
+
+static void wake(const ompi_win_t *win, const ompi_target_t *partner)
+{
+    ompi_shm_wake(ompi_comm_peer(win->comm, partner->rank)->local_rank);
+}
+
+static void announce_post(const ompi_win_t *win, const ompi_target_t *origin)
+{
+    if (!signals_in_place(win, origin)) {
+        ompi_win_send(win, origin->rank, OMPI_TAG_POST, "", 0);
+        return;
+    }
+    uint64_t bit = 0;
+    _Atomic uint64_t *word = post_word(win, win->control, origin->control, &bit);
+    /* Release: our own accesses to the memory come first. The next flip waits for this origin's completion. */
+    atomic_fetch_xor_explicit(word, bit, memory_order_release);
+    wake(win, origin);
 }
 
 int ompi_win_post(const ompi_group_t *group, int assertions, ompi_win_t *win)
 {
+    members_t *origins = NULL;
     int err = ompi_win_check_not_posted(win);
-    err = err ? err : check_members(group, win);
+    err = err ? err : find_members(group, win, &origins);
     if (err != MPI_SUCCESS) {
         return err;
     }
-    posts_t *posts = malloc(sizeof *posts + (size_t)group->size * sizeof posts->completions[0]);
+    size_t by_message = 0;
+    for (int i = 0; i < origins->count; i++) {
+        by_message += !signals_in_place(win, origins->targets[i]);
+    }
+    posts_t *posts = malloc(sizeof *posts + by_message * sizeof posts->completions[0]);
     if (posts == NULL) {
+        free(origins);
         return ompi_error_no_memory();
     }
-    *posts = (posts_t){.count = group->size};
-    for (int i = 0; i < group->size; i++) {
-        const int rank = rank_in_window(win, group, i);
+    *posts = (posts_t){0};
+    for (int i = 0; i < origins->count; i++) {
+        const ompi_target_t *origin = origins->targets[i];
         if ((assertions & MPI_MODE_NOCHECK) == 0) {
-            notify(win, rank, OMPI_TAG_POST);
+            announce_post(win, origin);
         }
-        ompi_win_start_recv(win, &posts->completions[i], rank, OMPI_TAG_COMPLETE, NULL, 0);
+        if (signals_in_place(win, origin)) {
+            win->completions++;
+        } else {
+            ompi_win_start_recv(win, &posts->completions[posts->count++], origin->rank, OMPI_TAG_COMPLETE, NULL, 0);
+        }
     }
     win->posts = posts;
+    free(origins);
+    return MPI_SUCCESS;
+}
+
+static int await_post(const ompi_win_t *win, ompi_target_t *target)
+{
+    if (!signals_in_place(win, target)) {
+        ompi_transfer_t post;
+        ompi_win_start_recv(win, &post, target->rank, OMPI_TAG_POST, NULL, 0);
+        return ompi_request_wait(&post.request);
+    }
+    uint64_t bit = 0;
+    const _Atomic uint64_t *word = post_word(win, target->control, win->control, &bit);
+    target->post_bit = !target->post_bit;
+    for (ompi_wait_t wait = {0}; ((atomic_load_explicit(word, memory_order_acquire) & bit) != 0) != target->post_bit;) {
+        ompi_wait_step(&wait);
+    }
     return MPI_SUCCESS;
 }
 
 int ompi_win_start(const ompi_group_t *group, int assertions, ompi_win_t *win)
 {
     int err = ompi_win_begin_epoch(win, false);
-    err = err ? err : check_members(group, win);
-    if (err != MPI_SUCCESS) {
-        return err;
-    }
-    starts_t *starts = malloc(sizeof *starts + (size_t)group->size * sizeof starts->targets[0]);
-    if (starts == NULL) {
-        return ompi_error_no_memory();
-    }
-    starts->count = group->size;
-    for (int i = 0; i < starts->count; i++) {
-        starts->targets[i] = ompi_target_of(win, rank_in_window(win, group, i));
-        if (starts->targets[i] == NULL) {
-            free(starts);
-            return MPI_ERR_NO_MEM;
-        }
-    }
-    win->starts = starts;
-    for (int i = 0; i < starts->count && err == MPI_SUCCESS; i++) {
-        starts->targets[i]->epoch = OMPI_EPOCH_START;
-        if ((assertions & MPI_MODE_NOCHECK) == 0) {
-            ompi_transfer_t post;
-            ompi_win_start_recv(win, &post, starts->targets[i]->rank, OMPI_TAG_POST, NULL, 0);
-            err = ompi_request_wait(&post.request);
-        }
+    err = err ? err : find_members(group, win, &win->starts);
+    for (int i = 0; err == MPI_SUCCESS && i < group->size; i++) {
+        ompi_target_t *target = win->starts->targets[i];
+        target->epoch = OMPI_EPOCH_START;
+        err = (assertions & MPI_MODE_NOCHECK) == 0 ? await_post(win, target) : MPI_SUCCESS;
     }
     return err;
 }
 
+static void announce_completion(const ompi_win_t *win, const ompi_target_t *target)
+{
+    if (signals_in_place(win, target)) {
+        /* Release: the sum carries the accesses of every origin that has added to it. */
+        atomic_fetch_add_explicit(&target->control->completions, 1, memory_order_release);
+        wake(win, target);
+    } else {
+        ompi_win_send(win, target->rank, OMPI_TAG_COMPLETE, "", 0);
+    }
+}
+
 int ompi_win_complete(ompi_win_t *win)
 {
-    starts_t *starts = win->starts;
+    members_t *starts = win->starts;
     if (starts == NULL) {
         return ompi_error(MPI_ERR_RMA_SYNC, "this process has not called MPI_Win_start");
     }
     const int err = ompi_win_complete_accesses(win, NULL, OMPI_COMPLETE_AT_TARGET);
     for (int i = 0; i < starts->count; i++) {
         starts->targets[i]->epoch = OMPI_EPOCH_NONE;
-        notify(win, starts->targets[i]->rank, OMPI_TAG_COMPLETE);
+        announce_completion(win, starts->targets[i]);
     }
     win->starts = NULL;
     free(starts);
@@ -127,6 +183,9 @@ static bool close_posts(ompi_win_t *win)
     posts_t *posts = win->posts;
     if (posts == NULL) {
         return true;
+    }
+    if (atomic_load_explicit(&win->control->completions, memory_order_acquire) < win->completions) {
+        return false;
     }
     for (; posts->completed < posts->count; posts->completed++) {
         if (!posts->completions[posts->completed].request.complete) {

@@ -2,40 +2,18 @@
 
 #include <stdlib.h>
 
-#include "ompi/win/mailbox.h"
+#include "ompi/win/batch.h"
 #include "ompi/win/regions.h"
 #include "ompi/win/server.h"
 #include "opal/util/tunable.h"
 
 enum {
-    /* On a node, small batches let the target work on one while the origin fills the next. */
-    NEAR_BATCH_SIZE = (16 << 10) + OMPI_RECORD_OVERHEAD,
     /* From here on, the copy into a batch costs more than sharing a system call saves. */
     SMALLEST_LONE_COPY = 4 << 10,
-    MOST_SPARE_BATCHES = 2 * OMPI_BATCHES_IN_FLIGHT,
-    FIRST_DELIVERIES = 4,
 };
 
-/* Where a record's result goes. */
-typedef struct delivery {
-    ompi_data_t data; /* with a reference to its type */
-    int64_t position;
-    size_t bytes;
-    ompi_request_t *request; /* that this delivery completes, or NULL */
-} delivery_t;
-
-typedef struct batch {
-    ompi_letter_t letter;
-    bool has_chosen_stores;
-    delivery_t *deliveries;
-    size_t delivery_count;
-    size_t delivery_capacity;
-    struct batch *next_spare;
-    /* Between nodes: */
-    ompi_trailer_t trailer;
-    ompi_transfer_t send;
-    ompi_transfer_t reply;
-} batch_t;
+typedef ompi_batch_t batch_t;
+typedef ompi_delivery_t delivery_t;
 
 /* Batches are numbered from 0. Each count below is one more than the number of some batch. */
 typedef struct ompi_channel {
@@ -56,44 +34,10 @@ typedef struct ompi_channel {
     bool task_is_queued;
     ompi_task_t task;
     ompi_mailer_t mailer;
-    ompi_stores_t stores; /* all batches count as of one length */
+    ompi_stores_t stores;
     ompi_advice_t advice;
     batch_t *in_flight[OMPI_BATCHES_IN_FLIGHT];
 } channel_t;
-
-static struct {
-    batch_t *first;
-    int count;
-} spares;
-
-static batch_t *take_batch(void)
-{
-    batch_t *batch = spares.first;
-    if (batch != NULL) {
-        spares.first = batch->next_spare;
-        spares.count--;
-        return batch;
-    }
-    batch = calloc(1, sizeof *batch);
-    if (batch != NULL && (batch->letter.records = opal_heap_allocate(OMPI_BATCH_SIZE, &batch->letter.block)) == NULL) {
-        free(batch);
-        return NULL;
-    }
-    return batch;
-}
-
-static void give_back_batch(batch_t *batch)
-{
-    if (spares.count < MOST_SPARE_BATCHES) {
-        batch->next_spare = spares.first;
-        spares.first = batch;
-        spares.count++;
-        return;
-    }
-    opal_heap_free(batch->letter.records);
-    free(batch->deliveries);
-    free(batch);
-}
 
 static bool is_busy(const channel_t *channel)
 {
@@ -138,14 +82,25 @@ static bool is_accepted(const channel_t *channel, const char **reply, ompi_reque
     return !verdict.refused;
 }
 
+static void unpack(const delivery_t *delivery, const char *result)
+{
+    if (delivery->data.type == NULL) {
+        ompi_record_copy(delivery->data.base, result, delivery->bytes);
+    } else {
+        ompi_data_unpack(&delivery->data, delivery->position, result, delivery->bytes);
+    }
+}
+
 static void deliver(channel_t *channel, const batch_t *batch)
 {
     const char *reply = batch->letter.records + batch->letter.length;
-    ompi_probe_prefetch(batch->letter.probe, reply, channel->is_near ? batch->letter.reply_length : 0);
+    if (channel->is_near && !ompi_letter_is_brief(&batch->letter)) {
+        ompi_probe_prefetch(batch->letter.probe, reply, batch->letter.reply_length);
+    }
     for (size_t i = 0; i < batch->delivery_count; i++) {
         const delivery_t *delivery = &batch->deliveries[i];
         if (is_accepted(channel, &reply, delivery->request)) {
-            ompi_data_unpack(&delivery->data, delivery->position, reply, delivery->bytes);
+            unpack(delivery, reply);
         }
         reply += delivery->bytes;
         ompi_object_release(OMPI_OBJECT(delivery->data.type));
@@ -172,11 +127,11 @@ static bool advance(channel_t *channel)
         deliver(channel, batch);
         if (probe.ticks != 0) {
             ompi_probe_stop(&probe, start);
-            probe.ticks = (uint32_t)((uint64_t)probe.ticks * NEAR_BATCH_SIZE /
+            probe.ticks = (uint32_t)((uint64_t)probe.ticks * batch->chosen_for /
                                      (batch->letter.length + batch->letter.reply_length));
-            ompi_stores_learn(&channel->stores, &channel->advice, NEAR_BATCH_SIZE, probe);
+            ompi_stores_learn(&channel->stores, &channel->advice, batch->chosen_for, probe);
         }
-        give_back_batch(batch);
+        ompi_batch_give_back(batch, channel->is_near && channel->mailer.mailbox != NULL);
         channel->retired++;
     }
     if (channel->retired == before) {
@@ -204,11 +159,8 @@ static bool advance_for_requests(ompi_task_t *task)
     return moved;
 }
 
-static int open_channel(ompi_win_t *win, ompi_target_t *target)
+static OPAL_COLD int create_channel(ompi_win_t *win, ompi_target_t *target)
 {
-    if (OPAL_LIKELY(target->channel != NULL)) {
-        return MPI_SUCCESS;
-    }
     channel_t *channel = malloc(sizeof *channel);
     if (channel == NULL) {
         return ompi_error_no_memory();
@@ -218,7 +170,7 @@ static int open_channel(ompi_win_t *win, ompi_target_t *target)
         .win = win,
         .target = target,
         .is_near = is_near,
-        .capacity = is_near ? NEAR_BATCH_SIZE : OMPI_BATCH_SIZE - sizeof(ompi_trailer_t) - sizeof(ompi_verdict_t),
+        .capacity = is_near ? OMPI_NEAR_BATCH_SIZE : OMPI_BATCH_SIZE - sizeof(ompi_trailer_t) - sizeof(ompi_verdict_t),
         .verdict_size = !is_near && win->flavor == MPI_WIN_FLAVOR_DYNAMIC ? sizeof(ompi_verdict_t) : 0,
         .task.run = advance_for_requests,
     };
@@ -231,19 +183,31 @@ static int open_channel(ompi_win_t *win, ompi_target_t *target)
     return MPI_SUCCESS;
 }
 
+OPAL_INLINE int open_channel(ompi_win_t *win, ompi_target_t *target)
+{
+    return OPAL_LIKELY(target->channel != NULL) ? MPI_SUCCESS : create_channel(win, target);
+}
+
 static size_t room_in_open_batch(const channel_t *channel)
 {
     return channel->capacity - channel->open->letter.length - channel->open->letter.reply_length;
 }
 
-/* Leaves the channel with an open batch that has room for a record. */
-static int make_room(channel_t *channel)
+static bool has_room(const channel_t *channel)
+{
+    return channel->open != NULL && room_in_open_batch(channel) >= OMPI_RECORD_ROOM;
+}
+
+static int open_batch(channel_t *channel)
 {
     for (ompi_wait_t wait = {0};;) {
-        if (channel->open != NULL && room_in_open_batch(channel) >= OMPI_RECORD_ROOM) {
+        /* Another thread may have opened one while this one waited. */
+        if (has_room(channel)) {
             return MPI_SUCCESS;
         }
-        send_open_batch(channel);
+        if (channel->open != NULL) {
+            send_open_batch(channel);
+        }
         /* Nothing may overtake a batch that waits for its lock. */
         if (channel->sent - channel->retired < OMPI_BATCHES_IN_FLIGHT && channel->retired >= channel->last_with_lock) {
             break;
@@ -252,16 +216,10 @@ static int make_room(channel_t *channel)
             ompi_wait_step(&wait);
         }
     }
-    batch_t *batch = take_batch();
+    batch_t *batch = ompi_batch_take(channel->is_near);
     if (batch == NULL) {
         return ompi_error_no_memory();
     }
-    batch->letter.length = 0;
-    batch->letter.reply_length = 0;
-    batch->letter.probe = (ompi_probe_t){0};
-    batch->has_chosen_stores = false;
-    batch->delivery_count = 0;
-    batch->trailer = (ompi_trailer_t){0};
     const ompi_epoch_t epoch = ompi_target_epoch(channel->win, channel->target);
     if (!channel->is_near && epoch >= OMPI_EPOCH_SHARED && channel->lock == OMPI_EPOCH_NONE) {
         batch->trailer.lock = (uint16_t)epoch;
@@ -275,29 +233,20 @@ static int make_room(channel_t *channel)
     return MPI_SUCCESS;
 }
 
-static int make_room_for_delivery(batch_t *batch)
+/* Leaves the channel with an open batch that has room for a record. */
+OPAL_INLINE int make_room(channel_t *channel)
 {
-    if (OPAL_LIKELY(batch->delivery_count < batch->delivery_capacity)) {
-        return MPI_SUCCESS;
-    }
-    const size_t capacity = OPAL_MAX(2 * batch->delivery_capacity, FIRST_DELIVERIES);
-    delivery_t *deliveries = realloc(batch->deliveries, capacity * sizeof *deliveries);
-    if (deliveries == NULL) {
-        return ompi_error_no_memory();
-    }
-    batch->deliveries = deliveries;
-    batch->delivery_capacity = capacity;
-    return MPI_SUCCESS;
+    return has_room(channel) ? MPI_SUCCESS : open_batch(channel);
 }
 
-static ompi_written_t write_record(channel_t *channel, const ompi_access_t *access, int64_t position)
+OPAL_INLINE ompi_written_t write_record(channel_t *channel, const ompi_access_t *access, int64_t position)
 {
     batch_t *batch = channel->open;
     ompi_letter_t *letter = &batch->letter;
-    if (access->bytes - position >= OMPI_SHORTEST_STREAMED && channel->is_near && !batch->has_chosen_stores &&
+    if (access->bytes - position >= OMPI_SHORTEST_STREAMED && channel->is_near && batch->chosen_for == 0 &&
         !ompi_mailer_is_alone(&channel->mailer)) {
-        letter->probe = ompi_stores_choose(&channel->stores, &channel->advice, NEAR_BATCH_SIZE);
-        batch->has_chosen_stores = true;
+        batch->chosen_for = (size_t)OPAL_MIN(access->bytes - position, OMPI_NEAR_BATCH_SIZE);
+        letter->probe = ompi_stores_choose(&channel->stores, &channel->advice, batch->chosen_for);
     }
     const uint64_t start = ompi_probe_start(letter->probe);
     const ompi_written_t written = ompi_record_write(access, position, letter->records + letter->length,
@@ -307,23 +256,53 @@ static ompi_written_t write_record(channel_t *channel, const ompi_access_t *acce
     return written;
 }
 
+OPAL_INLINE void expect_result(channel_t *channel, delivery_t delivery)
+{
+    batch_t *batch = channel->open;
+    batch->deliveries[batch->delivery_count++] = delivery;
+    batch->letter.reply_length += channel->verdict_size + delivery.bytes;
+    channel->last_with_results = channel->sent + 1;
+}
+
+int ompi_channel_access_briefly(channel_t *channel, ompi_record_t record, const void *operand, void *result)
+{
+    int err = make_room(channel);
+    err = err || result == NULL ? err : ompi_batch_make_room_for_delivery(channel->open);
+    if (OPAL_UNLIKELY(err != MPI_SUCCESS)) {
+        return err;
+    }
+    ompi_letter_t *letter = &channel->open->letter;
+    ompi_record_t *place = (ompi_record_t *)(letter->records + letter->length);
+    letter->length += ompi_record_size(&record);
+    if (result != NULL) {
+        expect_result(channel, (delivery_t){.data.base = result, .bytes = record.bytes});
+    }
+    *place = record;
+    if (operand != NULL) {
+        ompi_win_copy(place + 1, operand, (int64_t)ompi_action_operands(record.action) * record.bytes);
+    }
+    return MPI_SUCCESS;
+}
+
 static int write_records(channel_t *channel, const ompi_access_t *access, ompi_request_t *request)
 {
     for (int64_t position = 0; position < access->bytes;) {
         int err = make_room(channel);
         batch_t *batch = channel->open;
-        err = err || access->result == NULL ? err : make_room_for_delivery(batch);
+        err = err || access->result == NULL ? err : ompi_batch_make_room_for_delivery(batch);
         if (err != MPI_SUCCESS) {
             return err;
         }
         const ompi_written_t written = write_record(channel, access, position);
         if (access->result != NULL) {
             const bool is_last = position + (int64_t)written.bytes == access->bytes;
-            ompi_object_retain(OMPI_OBJECT(access->result->type));
-            batch->deliveries[batch->delivery_count++] =
-                (delivery_t){*access->result, position, written.bytes, is_last ? request : NULL};
-            batch->letter.reply_length += channel->verdict_size + written.bytes;
-            channel->last_with_results = channel->sent + 1;
+            ompi_data_t data = *access->result;
+            if (ompi_data_is_contiguous(&data)) {
+                data = (ompi_data_t){.base = ompi_data_start(&data) + position};
+            } else {
+                ompi_object_retain(OMPI_OBJECT(data.type));
+            }
+            expect_result(channel, (delivery_t){data, position, written.bytes, is_last ? request : NULL});
         }
         position += (int64_t)written.bytes;
     }
@@ -340,7 +319,8 @@ static int destroy_request(ompi_request_t *request)
     return MPI_SUCCESS;
 }
 
-static int write_with_request(channel_t *channel, const ompi_access_t *access, ompi_request_t **request_out)
+static OPAL_NOINLINE int write_with_request(channel_t *channel, const ompi_access_t *access,
+                                            ompi_request_t **request_out)
 {
     static const ompi_request_class_t class = {.destroy = destroy_request, .may_be_orphaned = true};
     ompi_request_t *request = malloc(sizeof *request);
@@ -369,7 +349,7 @@ static int write_with_request(channel_t *channel, const ompi_access_t *access, o
 }
 
 /* An access that takes several records must not be refused in the middle, so the target is asked about it first. */
-static int ask_target(channel_t *channel, const ompi_access_t *access)
+static OPAL_NOINLINE int ask_target(channel_t *channel, const ompi_access_t *access)
 {
     const ompi_access_t question = {{.action = OMPI_ACTION_CHECK, .element_size = 1},
                                     .shape = access->shape,
@@ -380,7 +360,7 @@ static int ask_target(channel_t *channel, const ompi_access_t *access)
 }
 
 /* Gets a batch with room for the whole access in one record, if there can be one. */
-static int make_room_for_whole(channel_t *channel, const ompi_access_t *access, bool *fits)
+static OPAL_NOINLINE int make_room_for_whole(channel_t *channel, const ompi_access_t *access, bool *fits)
 {
     const size_t need = (size_t)access->bytes * 2 + OMPI_RECORD_ROOM;
     *fits = ompi_data_is_contiguous(access->shape) && need <= channel->capacity &&

@@ -15,6 +15,12 @@ typedef enum { OMPI_COMPLETE_AT_ORIGIN, OMPI_COMPLETE_AT_TARGET } ompi_completio
 OPAL_MUST_CHECK int ompi_channel_access(ompi_win_t *win, ompi_target_t *target, const ompi_access_t *access,
                                         ompi_request_t **request_out);
 
+/* The same, faster, for a contiguous access that one record without runs describes, in a window that is not dynamic.
+ * Its operand and result together must fit the least room. The target must have a channel. */
+enum { OMPI_LONGEST_BRIEF_ACCESS = (OMPI_RECORD_ROOM - sizeof(ompi_record_t)) / 2 };
+OPAL_MUST_CHECK int ompi_channel_access_briefly(struct ompi_channel *channel, ompi_record_t record, const void *operand,
+                                                void *result);
+
 /* A lock on another node is asked for with the first batch of its epoch. This asks for it even with no access. */
 OPAL_MUST_CHECK int ompi_channel_lock(ompi_win_t *win, ompi_target_t *target);
 

@@ -16,6 +16,9 @@ typedef struct ompi_region {
     uint64_t position;  /* within the block */
 } ompi_region_t;
 
+/* Post and complete reach so many ranks of a node through a control, and any others by messages. */
+enum { OMPI_POST_WORDS = 7, OMPI_POST_WORD_BITS = 64 };
+
 typedef struct ompi_control {
     /* Read by every access, and seldom written. */
     alignas(OPAL_FALSE_SHARING) ompi_region_t memory;
@@ -25,6 +28,10 @@ typedef struct ompi_control {
     /* The lock of MPI_Win_lock: see ticket.h. */
     alignas(OPAL_FALSE_SHARING) _Atomic uint64_t lock_requests;
     _Atomic uint64_t lock_releases;
+
+    /* One line goes to the origins and comes back. A post flips the bit of each, by its place on the node. */
+    alignas(OPAL_FALSE_SHARING) _Atomic uint64_t posts[OMPI_POST_WORDS];
+    _Atomic uint64_t completions;
 
     alignas(OPAL_FALSE_SHARING) atomic_bool update_guard;
     atomic_bool regions_guard; /* of the next two */

@@ -13,19 +13,21 @@ enum {
     LOOKS_PER_CLOCK_READING = 8,
     /* How many fruitless looks at its mailboxes a target makes before it waits for a knock again. */
     MOST_IDLE_LOOKS = 4096,
-    SLOT_ROOM = OPAL_CACHE_LINE - 8,
+    ROOM_BESIDE_BLOCK = OMPI_BRIEF_LETTER - sizeof(opal_block_t) - sizeof(ompi_probe_t),
+    NO_BLOCK = UINT16_MAX,
 };
 
-/* A letter that fits travels in the line that announces it, and so does its reply. */
+/* A brief letter travels in the line that announces it. So do a few records whose reply is long. */
 typedef struct ompi_letter_slot {
     alignas(OPAL_FALSE_SHARING) _Atomic uint32_t state;
     uint16_t length;
-    uint16_t is_inline;
+    uint16_t start; /* within the block, or NO_BLOCK */
     union {
-        char records[SLOT_ROOM];
+        char records[OMPI_BRIEF_LETTER];
         struct {
             opal_block_t block;
             ompi_probe_t probe;
+            char few_records[ROOM_BESIDE_BLOCK];
         };
     };
 } slot_t;
@@ -84,11 +86,6 @@ int ompi_mailer_open(ompi_mailer_t *mailer, ompi_win_t *win, ompi_target_t *targ
     return MPI_SUCCESS;
 }
 
-static bool fits_slot(const ompi_letter_t *letter)
-{
-    return letter->length + letter->reply_length <= SLOT_ROOM;
-}
-
 static void carry_out(const ompi_mailer_t *mailer, ompi_letter_t *letter)
 {
     opal_tunables.window_batches_claimed++;
@@ -107,12 +104,13 @@ void ompi_mailer_post(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *let
     slot_t *slot = number == mailer->collected ? &mailbox->shuttle : &mailbox->slots[number % OMPI_BATCHES_IN_FLIGHT];
     letter->slot = slot;
     slot->length = (uint16_t)letter->length;
-    slot->is_inline = fits_slot(letter);
-    if (fits_slot(letter)) {
-        memcpy(slot->records, letter->records, SLOT_ROOM);
+    slot->start = ompi_letter_is_brief(letter) ? NO_BLOCK : (uint16_t)letter->start;
+    if (ompi_letter_is_brief(letter)) {
+        memcpy(slot->records, letter->records, OMPI_BRIEF_LETTER);
     } else {
         slot->block = letter->block;
         slot->probe = letter->probe;
+        memcpy(slot->few_records, letter->records, ROOM_BESIDE_BLOCK);
     }
     /* Sequentially consistent, as in stop_listening: the target sees this letter, or we see that it is leaving. */
     atomic_store(&slot->state, posted_state(number));
@@ -154,8 +152,8 @@ bool ompi_mailer_collect(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *
     slot_t *slot = letter->slot;
     /* Acquire: the reply and the target's stores come before this state. */
     if (atomic_load_explicit(&slot->state, memory_order_acquire) == served_state(number)) {
-        if (fits_slot(letter)) {
-            memcpy(letter->records, slot->records, SLOT_ROOM);
+        if (ompi_letter_is_brief(letter)) {
+            memcpy(letter->records, slot->records, OMPI_BRIEF_LETTER);
         } else {
             letter->probe = slot->probe;
         }
@@ -201,6 +199,8 @@ typedef struct listener {
     mailbox_t *mailbox;
     int origin; /* its local rank */
     int idle_looks;
+    uint64_t block_offset; /* of the block that the last letter lay in */
+    char *block;
 } listener_t;
 
 static int listener_count;
@@ -230,17 +230,23 @@ static void *attach(opal_block_t block)
     return address;
 }
 
-static void serve_in_place(ompi_site_t site, slot_t *slot)
+static void serve_in_place(listener_t *listener, slot_t *slot)
 {
-    char *records = attach(slot->block);
+    if (listener->block == NULL || listener->block_offset != slot->block.offset) {
+        listener->block = attach(slot->block);
+        listener->block_offset = slot->block.offset;
+    }
+    char *letter = listener->block + slot->start;
+    const char *records = slot->length <= ROOM_BESIDE_BLOCK ? slot->few_records : letter;
     const uint64_t start = ompi_probe_start(slot->probe);
     ompi_probe_prefetch(slot->probe, records, slot->length);
+    ompi_site_t site = listener->site;
     site.streaming = slot->probe.streaming;
-    (void)ompi_records_run(&site, records, slot->length, records + slot->length);
+    (void)ompi_records_run(&site, records, slot->length, letter + slot->length);
     ompi_probe_stop(&slot->probe, start);
 }
 
-static bool serve_next(const listener_t *listener)
+static bool serve_next(listener_t *listener)
 {
     uint64_t number = 0;
     slot_t *slot = waiting_slot(listener->mailbox, &number);
@@ -254,10 +260,10 @@ static bool serve_next(const listener_t *listener)
     if (OPAL_UNLIKELY(opal_memcheck_is_on)) {
         opal_memcheck_define(slot, sizeof *slot);
     }
-    if (slot->is_inline) {
+    if (slot->start == NO_BLOCK) {
         (void)ompi_records_run(&listener->site, slot->records, slot->length, slot->records + slot->length);
     } else {
-        serve_in_place(listener->site, slot);
+        serve_in_place(listener, slot);
     }
     /* First, so that an origin that sees this letter served can claim the next. */
     end_claim(listener->mailbox, number);

@@ -11,15 +11,24 @@
 /* Batches that may be in flight to one target, on any node. */
 enum { OMPI_BATCHES_IN_FLIGHT = 8 };
 
+enum { OMPI_BRIEF_LETTER = OPAL_CACHE_LINE - 8 };
+
 /* Records, followed by room for their reply, in the shared heap. */
 typedef struct ompi_letter {
     char *records;
-    opal_block_t block; /* that starts with them */
+    opal_block_t block; /* that holds them */
+    size_t start;       /* of them within it */
     size_t length;
     size_t reply_length;
     ompi_probe_t probe;            /* if it is timed, the target adds its ticks */
     struct ompi_letter_slot *slot; /* that announces it */
 } ompi_letter_t;
+
+/* Whether a letter and its reply travel in the line that announces them, so that no other rank sees its block. */
+static inline bool ompi_letter_is_brief(const ompi_letter_t *letter)
+{
+    return letter->length + letter->reply_length <= OMPI_BRIEF_LETTER;
+}
 
 /* Bracket a copy of the letter's contents, to add its time to a probe that is timed. */
 static inline uint64_t ompi_probe_start(ompi_probe_t probe)

@@ -7,15 +7,7 @@
 #include "opal/sys/copy.h"
 #include "opal/sys/memcheck.h"
 
-/* Followed by `run_count` runs and then the operand, packed. Without runs it covers `bytes` bytes at `address`. */
-typedef struct record {
-    uint8_t action;
-    uint8_t op; /* predefined handles */
-    uint16_t element;
-    uint16_t run_count;
-    uint16_t bytes;
-    int64_t address;
-} record_t;
+typedef ompi_record_t record_t;
 
 enum {
     /* What a record may need beyond its budget: to finish an element, for padding, and for a verdict. */
@@ -25,15 +17,9 @@ enum {
 _Static_assert(sizeof(record_t) + SLACK <= OMPI_RECORD_OVERHEAD, "the overhead must be covered");
 _Static_assert(OMPI_RECORD_OVERHEAD + 3 * OMPI_LARGEST_ELEMENT <= OMPI_RECORD_ROOM, "an element must fit");
 
-static size_t record_size(const record_t *record)
-{
-    const size_t operand = ompi_action_operands(record->action) * record->bytes;
-    return sizeof *record + record->run_count * sizeof(ompi_run_t) + OPAL_ROUND_UP(operand, OMPI_RECORD_ALIGNMENT);
-}
-
 /* Lists runs while they, at `cost` a byte, stay within `budget`, and then up to the end of an element. */
-static void write_runs(const ompi_access_t *access, int64_t position, int64_t left, int64_t budget, int64_t cost,
-                       record_t *record)
+static OPAL_NOINLINE void write_runs(const ompi_access_t *access, int64_t position, int64_t left, int64_t budget,
+                                     int64_t cost, record_t *record)
 {
     const int64_t element = (int64_t)access->update.element_size;
     ompi_run_t *runs = (ompi_run_t *)(record + 1);
@@ -50,25 +36,27 @@ static void write_runs(const ompi_access_t *access, int64_t position, int64_t le
     record->bytes = (uint16_t)bytes;
 }
 
-static void stream(char *to, const char *from, size_t length)
+OPAL_INLINE void store(char *to, const char *from, size_t length, bool streaming)
 {
-    opal_copy_streaming(to, from, length);
-    opal_streaming_fence();
+    if (streaming && length >= OMPI_SHORTEST_STREAMED) {
+        opal_copy_streaming(to, from, length);
+        opal_streaming_fence();
+    } else {
+        ompi_record_copy(to, from, length);
+    }
 }
 
 ompi_written_t ompi_record_write(const ompi_access_t *access, int64_t position, char *to, size_t room, bool streaming)
 {
     const ompi_update_t *update = &access->update;
     record_t *record = (record_t *)to;
-    *record = (record_t){.action = (uint8_t)update->action, .address = access->address};
+    *record = ompi_record_of(update, access->address, 0);
     int64_t left = access->bytes - position;
     if (ompi_action_accumulates(update->action) && position >= access->origin->bytes) {
         /* The operand of MPI_Get_accumulate may be shorter than what it fetches. */
         record->action = OMPI_ACTION_FETCH;
     } else if (ompi_action_accumulates(update->action)) {
         left = access->origin->bytes - position;
-        record->op = (uint8_t)update->op->object.handle;
-        record->element = (uint16_t)update->element->object.handle;
     }
     const size_t operands = ompi_action_operands(record->action);
     const int64_t cost = (int64_t)OPAL_MAX(operands + ompi_action_results(record->action), 1);
@@ -84,12 +72,12 @@ ompi_written_t ompi_record_write(const ompi_access_t *access, int64_t position, 
     }
     char *operand = (char *)((ompi_run_t *)(record + 1) + record->run_count);
     const size_t length = operands * record->bytes;
-    if (streaming && length >= OMPI_SHORTEST_STREAMED && ompi_data_is_contiguous(access->origin)) {
-        stream(operand, ompi_data_start(access->origin) + position, length);
-    } else if (length != 0) {
+    if (length != 0 && !ompi_data_is_contiguous(access->origin)) {
         ompi_data_pack(access->origin, position, operand, length);
+    } else if (length != 0) {
+        store(operand, ompi_data_start(access->origin) + position, length, streaming);
     }
-    return (ompi_written_t){record_size(record), record->bytes};
+    return (ompi_written_t){ompi_record_size(record), record->bytes};
 }
 
 /* Cross-process copies in one direction, gathered into few system calls. */
@@ -189,13 +177,6 @@ typedef struct step {
     size_t run_count;
 } step_t;
 
-OPAL_INLINE void copy_blocks(bool writes, char *packed, char *memory, const ompi_run_t *run, size_t length)
-{
-    for (int64_t block = 0; block < run->count; block++, packed += length, memory += run->stride) {
-        memcpy(writes ? memory : packed, writes ? packed : memory, length);
-    }
-}
-
 /* Copies between `packed` and the target's memory. */
 static void move(copier_t *copier, const step_t *step, bool writes, char *packed)
 {
@@ -206,10 +187,8 @@ static void move(copier_t *copier, const step_t *step, bool writes, char *packed
                 copier_add(copier, writes, packed + block * run->length, ompi_address_add(memory, block * run->stride),
                            (size_t)run->length);
             }
-        } else if (run->length == sizeof(uint64_t)) {
-            copy_blocks(writes, packed, memory, run, sizeof(uint64_t));
         } else {
-            copy_blocks(writes, packed, memory, run, (size_t)run->length);
+            (writes ? ompi_run_unpack : ompi_run_pack)(run, memory, packed);
         }
         packed += run->count * run->length;
     }
@@ -229,7 +208,7 @@ static void run_update(copier_t *copier, const step_t *step, const char *operand
         update.kernel = ompi_op_kernel(update.op, update.element, &update.element_size);
     }
     if (site->pid == 0 && record->run_count == 0) {
-        ompi_update_memory(site->win, control, &update, address_at(site, record->address), operand, result,
+        ompi_update_memory(site->win, control, update, address_at(site, record->address), operand, result,
                            record->bytes);
         return;
     }
@@ -273,17 +252,19 @@ int ompi_records_run(const ompi_site_t *site, const char *records, size_t length
             result = site->verdict != NULL ? mempcpy(reply, &verdict, sizeof verdict) : reply;
             reply = result + record->bytes;
         }
-        records += record_size(record);
+        records += ompi_record_size(record);
         if (verdict.refused || record->action == OMPI_ACTION_CHECK) {
             continue;
         }
         if (ompi_action_is_update(record->action)) {
             run_update(&copier, &step, operand, result);
-        } else if (has_result && site->streaming && record->run_count == 0 && record->bytes >= OMPI_SHORTEST_STREAMED) {
-            stream(result, address_at(site, record->address), record->bytes);
-        } else {
+        } else if (record->run_count != 0 || site->pid != 0) {
             move(&copier, &step, !has_result, has_result ? result : operand);
+        } else if (has_result) {
+            store(result, address_at(site, record->address), record->bytes, site->streaming);
+        } else {
+            ompi_record_copy(address_at(site, record->address), operand, record->bytes);
         }
     }
-    return copier_finish(&copier);
+    return site->pid != 0 ? copier_finish(&copier) : MPI_SUCCESS;
 }

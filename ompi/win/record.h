@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "ompi/datatype/cursor.h"
 #include "ompi/win/target.h"
 #include "ompi/win/update.h"
 
@@ -17,8 +18,34 @@ enum {
     OMPI_RECORD_ROOM = 512,
     OMPI_RECORD_ALIGNMENT = 8,
     /* For fewer bytes, the fence after streaming stores costs more than they can save. */
-    OMPI_SHORTEST_STREAMED = 4 << 10,
+    OMPI_SHORTEST_STREAMED = 1 << 10,
 };
+
+/* Followed by `run_count` runs and then the operand, packed. Without runs it covers `bytes` bytes at `address`. */
+typedef struct ompi_record {
+    uint8_t action;
+    uint8_t op; /* predefined handles */
+    uint16_t element;
+    uint16_t run_count;
+    uint16_t bytes;
+    int64_t address;
+} ompi_record_t;
+
+OPAL_INLINE ompi_record_t ompi_record_of(const ompi_update_t *update, int64_t address, int64_t bytes)
+{
+    const bool accumulates = ompi_action_accumulates(update->action);
+    return (ompi_record_t){.action = (uint8_t)update->action,
+                           .op = accumulates ? (uint8_t)update->op->object.handle : 0,
+                           .element = accumulates ? (uint16_t)update->element->object.handle : 0,
+                           .bytes = (uint16_t)bytes,
+                           .address = address};
+}
+
+OPAL_INLINE size_t ompi_record_size(const ompi_record_t *record)
+{
+    const size_t operand = ompi_action_operands(record->action) * record->bytes;
+    return sizeof *record + record->run_count * sizeof(ompi_run_t) + OPAL_ROUND_UP(operand, OMPI_RECORD_ALIGNMENT);
+}
 
 /* An access whose arguments have been checked. */
 typedef struct ompi_access {
@@ -29,6 +56,16 @@ typedef struct ompi_access {
     int64_t address;           /* where those start: bytes into the window, or an address in a dynamic one */
     int64_t bytes;             /* of the target's stream that take part */
 } ompi_access_t;
+
+/* Copies an operand or a result into or out of a batch. */
+OPAL_INLINE void ompi_record_copy(void *to, const void *from, size_t length)
+{
+    if (length <= OPAL_CACHE_LINE) {
+        opal_copy_short(to, from, length);
+    } else {
+        opal_copy_shared(to, from, length);
+    }
+}
 
 /* What one record took. */
 typedef struct ompi_written {

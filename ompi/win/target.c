@@ -37,7 +37,6 @@ ompi_target_t *ompi_target_create(ompi_win_t *win, int rank)
     if (rank == win->comm->rank) {
         target->view.start = win->base;
     }
-    target->mapped_size = target->view.start != NULL ? target->size : 0;
     opal_list_append(&win->used_targets, &target->link);
     win->targets[rank] = target;
     return target;
@@ -69,7 +68,7 @@ int ompi_win_shared_query(ompi_win_t *win, int rank, int64_t *size, int64_t *dis
     if (target == NULL) {
         return MPI_ERR_NO_MEM;
     }
-    *size = target->mapped_size;
+    *size = target->view.start != NULL ? target->size : 0;
     *disp_unit = target->disp_unit;
     *(void **)base_out = target->view.start;
     return MPI_SUCCESS;

@@ -13,12 +13,12 @@ typedef struct ompi_view {
 struct ompi_target {
     ompi_view_t view; /* of its memory; in a dynamic window, of the region that was last found */
     int64_t size;
-    int64_t mapped_size; /* the same if it is mapped, else 0 */
     int64_t disp_unit;
     ompi_control_t *control;      /* NULL on another node */
     struct ompi_channel *channel; /* NULL until memory that we cannot map is accessed */
     ompi_epoch_t epoch;           /* towards this target alone */
     int rank;
+    bool post_bit;     /* what our bit among its posts was at our last start */
     uint64_t detaches; /* its count when `view` was found */
     ompi_view_t regions;
     opal_link_t link;

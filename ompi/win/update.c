@@ -6,7 +6,7 @@ void ompi_update_apply(const ompi_update_t *update, void *memory, const void *op
         ompi_win_copy(result, memory, (int64_t)bytes);
     }
     if (ompi_action_accumulates(update->action)) {
-        update->kernel(operand, memory, memory, bytes / update->element_size);
+        update->kernel(operand, memory, memory, bytes == update->element_size ? 1 : bytes / update->element_size);
     } else if (update->action == OMPI_ACTION_SWAP && memcmp(memory, (const char *)operand + bytes, bytes) == 0) {
         memcpy(memory, operand, bytes);
     }
@@ -64,12 +64,27 @@ DEFINE_WORD_UPDATE(update_16, uint16_t)
 DEFINE_WORD_UPDATE(update_32, uint32_t)
 DEFINE_WORD_UPDATE(update_64, uint64_t)
 
-static bool update_word(const ompi_win_t *win, const ompi_control_t *control, const ompi_update_t *update, void *word,
-                        const void *operand, void *result, size_t bytes)
+OPAL_INLINE void add_double(_Atomic double *word, const void *operand, void *result)
+{
+    double term = 0;
+    memcpy(&term, operand, sizeof term);
+    opal_cpu_prefetch_for_write(word);
+    double old = atomic_load_explicit(word, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak(word, &old, term + old)) {
+    }
+    if (result != NULL) {
+        memcpy(result, &old, sizeof old);
+    }
+}
+
+OPAL_INLINE bool update_word(const ompi_win_t *win, const ompi_control_t *control, const ompi_update_t *update,
+                             void *word, const void *operand, void *result, size_t bytes)
 {
     const bool allowed = ompi_update_begin_instruction(win, control);
     if (OPAL_LIKELY(allowed)) {
-        if (bytes == sizeof(uint64_t)) {
+        if (bytes == sizeof(double) && ompi_update_is_sum(update, bytes, OMPI_FAMILY_REAL)) {
+            add_double(word, operand, result);
+        } else if (bytes == sizeof(uint64_t)) {
             update_64(update, word, operand, result);
         } else if (bytes == sizeof(uint32_t)) {
             update_32(update, word, operand, result);
@@ -83,10 +98,12 @@ static bool update_word(const ompi_win_t *win, const ompi_control_t *control, co
     return allowed;
 }
 
-void ompi_update_memory(ompi_win_t *win, ompi_control_t *control, const ompi_update_t *update, void *memory,
-                        const void *operand, void *result, size_t bytes)
+void ompi_update_any(ompi_win_t *win, ompi_control_t *control, const ompi_update_t *update, void *memory,
+                     const void *operand, void *result, size_t bytes)
 {
-    if (!ompi_update_is_word(memory, bytes) || !update_word(win, control, update, memory, operand, result, bytes)) {
+    /* Relaxed: it is never cleared, and update_word looks again. */
+    if (!ompi_update_is_word(memory, bytes) || atomic_load_explicit(&control->guarded, memory_order_relaxed) ||
+        !update_word(win, control, update, memory, operand, result, bytes)) {
         ompi_update_take_guard(win, control);
         ompi_update_apply(update, memory, operand, result, bytes);
         ompi_guard_drop(&control->update_guard);

@@ -83,36 +83,60 @@ OPAL_INLINE void ompi_update_end_instruction(const ompi_win_t *win)
     atomic_store_explicit(&win->control->updating, false, memory_order_release);
 }
 
-/* Adds to an integer with the instruction that never has to retry, if it may. */
-OPAL_INLINE bool ompi_update_try_add(const ompi_win_t *win, const ompi_control_t *control, void *memory,
-                                     const void *operand, void *result, size_t bytes)
+/* Swaps or adds an integer with the instruction that never has to retry. It is sequentially consistent, so that
+ * programs may build locks and queues from updates. */
+#define OMPI_DEFINE_INTEGER_UPDATE(name, word_t)                                               \
+    OPAL_INLINE void name(bool swaps, _Atomic word_t *word, const void *operand, void *result) \
+    {                                                                                          \
+        word_t value = 0;                                                                      \
+        word_t old = 0;                                                                        \
+        memcpy(&value, operand, sizeof value);                                                 \
+        if (swaps) {                                                                           \
+            memcpy(&old, (const char *)operand + sizeof value, sizeof old);                    \
+            atomic_compare_exchange_strong(word, &old, value);                                 \
+        } else {                                                                               \
+            old = atomic_fetch_add(word, value);                                               \
+        }                                                                                      \
+        if (result != NULL) {                                                                  \
+            memcpy(result, &old, sizeof old);                                                  \
+        }                                                                                      \
+    }
+
+OMPI_DEFINE_INTEGER_UPDATE(ompi_update_integer_32, uint32_t)
+OMPI_DEFINE_INTEGER_UPDATE(ompi_update_integer_64, uint64_t)
+
+OPAL_INLINE bool ompi_update_is_sum(const ompi_update_t *update, size_t bytes, ompi_family_t family)
 {
-    if (OPAL_UNLIKELY(bytes < sizeof(uint32_t) || !ompi_update_is_word(memory, bytes))) {
-        return false;
-    }
-    const bool allowed = ompi_update_begin_instruction(win, control);
-    uint64_t wide = 0;
-    uint32_t narrow = 0;
-    if (allowed && bytes == sizeof wide) {
-        memcpy(&wide, operand, sizeof wide);
-        wide = atomic_fetch_add((_Atomic uint64_t *)memory, wide);
-        if (result != NULL) {
-            memcpy(result, &wide, sizeof wide);
-        }
-    } else if (allowed) {
-        memcpy(&narrow, operand, sizeof narrow);
-        narrow = atomic_fetch_add((_Atomic uint32_t *)memory, narrow);
-        if (result != NULL) {
-            memcpy(result, &narrow, sizeof narrow);
-        }
-    }
-    ompi_update_end_instruction(win);
-    return allowed;
+    return ompi_action_accumulates(update->action) && update->op->operation == OMPI_OP_SUM &&
+           update->element->family == family && update->element_size == bytes;
 }
 
+void ompi_update_any(ompi_win_t *win, ompi_control_t *control, const ompi_update_t *update, void *memory,
+                     const void *operand, void *result, size_t bytes);
+
 /* Updates `bytes` contiguous bytes of the memory that `control` stands for. `result` is NULL unless it fetches. */
-void ompi_update_memory(ompi_win_t *win, ompi_control_t *control, const ompi_update_t *update, void *memory,
-                        const void *operand, void *result, size_t bytes);
+OPAL_INLINE void ompi_update_memory(ompi_win_t *win, ompi_control_t *control, ompi_update_t update, void *memory,
+                                    const void *operand, void *result, size_t bytes)
+{
+    const bool swaps = update.action == OMPI_ACTION_SWAP;
+    bool is_done = false;
+    if ((swaps || ompi_update_is_sum(&update, bytes, OMPI_FAMILY_INTEGER)) && bytes >= sizeof(uint32_t) &&
+        ompi_update_is_word(memory, bytes)) {
+        is_done = ompi_update_begin_instruction(win, control);
+        if (is_done && bytes == sizeof(uint64_t)) {
+            ompi_update_integer_64(swaps, memory, operand, result);
+        } else if (is_done) {
+            ompi_update_integer_32(swaps, memory, operand, result);
+        }
+        ompi_update_end_instruction(win);
+    }
+    if (!is_done) {
+        /* A copy, so that the caller's need not exist in memory. */
+        ompi_update_any(win, control,
+                        &(ompi_update_t){update.action, update.op, update.element, update.kernel, update.element_size},
+                        memory, operand, result, bytes);
+    }
+}
 
 /* Takes `control->update_guard`, after which the caller may update with plain loads and stores. */
 void ompi_update_take_guard(ompi_win_t *win, ompi_control_t *control);

@@ -40,10 +40,11 @@ struct ompi_win {
     bool stored;        /* by plain stores of this process, since its last full fence */
     unsigned polls;
     int locked_targets;
-    struct ompi_starts *starts; /* of an open MPI_Win_start */
-    struct ompi_posts *posts;   /* of an open MPI_Win_post */
-    opal_link_t busy_channels;  /* those with operations that are not complete */
-    ompi_request_t failure;     /* holds an error of those until a synchronisation reports it */
+    struct ompi_members *starts; /* of an open MPI_Win_start */
+    struct ompi_posts *posts;    /* of an open MPI_Win_post */
+    uint64_t completions;        /* how many our control must count to end that one */
+    opal_link_t busy_channels;   /* those with operations that are not complete */
+    ompi_request_t failure;      /* holds an error of those until a synchronisation reports it */
 
     /* The attributes. Users get pointers to the numbers. */
     void *base;

@@ -121,7 +121,8 @@ static inline void renew_operand(double *operand, size_t span, uint64_t round, s
     }
 }
 
-static inline void issue(trial_t *trial, size_t cell, MPI_Request *request)
+/* These two are inlined, since a call costs a good part of the fastest accesses. */
+__attribute__((always_inline)) static inline void issue(trial_t *trial, size_t cell, MPI_Request *request)
 {
     const MPI_Aint at = trial->window.start + (MPI_Aint)(cell * trial->span);
     const int target = bench_rank + 1;
@@ -158,7 +159,7 @@ static inline void issue(trial_t *trial, size_t cell, MPI_Request *request)
     }
 }
 
-static inline void access_as_origin(trial_t *trial)
+__attribute__((always_inline)) static inline void access_as_origin(trial_t *trial)
 {
     const int target = bench_rank + 1;
     MPI_Win win = trial->window.win;

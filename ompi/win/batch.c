@@ -1,0 +1,90 @@
+/* The slowest lines to write are those that another core has just read. So a batch for this node starts where its last
+ * contents ended, and one whose block is used up rests until the others have been through the reader's cache. */
+#include "ompi/win/batch.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Together, several times a second-level cache. */
+    RESTING_BATCHES = 48,
+    MOST_SPARE_BATCHES = RESTING_BATCHES + 2 * OMPI_BATCHES_IN_FLIGHT,
+    FIRST_DELIVERIES = 4,
+};
+
+static opal_link_t ready = OPAL_LIST_INITIALIZER(ready);
+static opal_link_t resting = OPAL_LIST_INITIALIZER(resting);
+static int spare_count;
+
+static void move_start(ompi_letter_t *letter, size_t start)
+{
+    letter->records = letter->records - letter->start + start;
+    letter->start = start;
+}
+
+static OPAL_NOINLINE ompi_batch_t *create(void)
+{
+    ompi_batch_t *batch = calloc(1, sizeof *batch);
+    if (batch != NULL && (batch->letter.records = opal_heap_allocate(OMPI_BATCH_SIZE, &batch->letter.block)) == NULL) {
+        free(batch);
+        return NULL;
+    }
+    return batch;
+}
+
+ompi_batch_t *ompi_batch_take(bool is_near)
+{
+    ompi_batch_t *batch = NULL;
+    if (opal_list_is_empty(&ready) && spare_count < RESTING_BATCHES) {
+        batch = create();
+    }
+    if (batch == NULL && spare_count == 0) {
+        return NULL;
+    }
+    if (batch == NULL) {
+        batch = OPAL_CONTAINER_OF(opal_list_is_empty(&ready) ? resting.next : ready.previous, ompi_batch_t, link);
+        opal_list_remove(&batch->link);
+        spare_count--;
+    }
+    if (!is_near) {
+        move_start(&batch->letter, 0);
+    }
+    batch->letter.length = 0;
+    batch->letter.reply_length = 0;
+    batch->letter.probe = (ompi_probe_t){0};
+    batch->chosen_for = 0;
+    batch->delivery_count = 0;
+    batch->trailer = (ompi_trailer_t){0};
+    return batch;
+}
+
+void ompi_batch_give_back(ompi_batch_t *batch, bool was_shared)
+{
+    ompi_letter_t *letter = &batch->letter;
+    if (spare_count == MOST_SPARE_BATCHES) {
+        opal_heap_free(letter->records - letter->start);
+        free(batch->deliveries);
+        free(batch);
+        return;
+    }
+    spare_count++;
+    if (!was_shared || ompi_letter_is_brief(letter)) {
+        opal_list_append(&ready, &batch->link);
+        return;
+    }
+    const size_t end = OPAL_ROUND_UP(letter->start + letter->length + letter->reply_length, OPAL_CACHE_LINE);
+    const bool is_used_up = end + OMPI_NEAR_BATCH_SIZE > OMPI_BATCH_SIZE;
+    move_start(letter, is_used_up ? 0 : end);
+    opal_list_append(is_used_up ? &resting : &ready, &batch->link);
+}
+
+int ompi_batch_grow_deliveries(ompi_batch_t *batch)
+{
+    const size_t capacity = OPAL_MAX(2 * batch->delivery_capacity, FIRST_DELIVERIES);
+    ompi_delivery_t *deliveries = realloc(batch->deliveries, capacity * sizeof *deliveries);
+    if (deliveries == NULL) {
+        return ompi_error_no_memory();
+    }
+    batch->deliveries = deliveries;
+    batch->delivery_capacity = capacity;
+    return MPI_SUCCESS;
+}
