@@ -5,4 +5,4 @@ libompi_la_SOURCES += ompi/datatype/blocks.c ompi/datatype/builder.c ompi/dataty
     ompi/datatype/predefined.c ompi/datatype/predefined.h ompi/datatype/recipe.c ompi/datatype/recipe.h \
     ompi/datatype/signature.c ompi/datatype/translate.c ompi/datatype/tree.h ompi/datatype/vector.h \
     ompi/datatype/windows.c
-libompi_la_SOURCES += ompi/datatype/defined.c ompi/datatype/defined.h
+libompi_la_SOURCES += ompi/datatype/block_size.h ompi/datatype/defined.c ompi/datatype/defined.h

@@ -1,6 +1,7 @@
 #include "ompi/datatype/create.h"
 
 #include "ompi/attribute/attribute.h"
+#include "ompi/datatype/block_size.h"
 #include "ompi/datatype/recipe.h"
 
 /* A constructor's numeric argument: `count` numbers, or one. */
@@ -108,14 +109,15 @@ static int check_distribution(int index, int64_t size, int distribution, int arg
         return ompi_error(MPI_ERR_ARG, "array_of_distribs[%d] is %d, not MPI_DISTRIBUTE_BLOCK, _CYCLIC or _NONE", index,
                           distribution);
     }
-    if (argument < 1) {
+    const int64_t block = ompi_block_size_of(argument);
+    if (block < 1) {
         return ompi_error(MPI_ERR_ARG, "array_of_dargs[%d] is %d, but must be positive or MPI_DISTRIBUTE_DFLT_DARG",
                           index, argument);
     }
     if (distribution == MPI_DISTRIBUTE_BLOCK && argument != MPI_DISTRIBUTE_DFLT_DARG &&
-        (int64_t)argument * processes < size) {
-        return ompi_error(MPI_ERR_ARG, "array_of_dargs[%d] is %d, but %d such blocks do not cover %" PRId64 " elements",
-                          index, argument, processes, size);
+        block * processes < size) {
+        return ompi_error(MPI_ERR_ARG, "array_of_dargs[%d] is %" PRId64 ", but %d such blocks do not cover %" PRId64 " elements",
+                          index, block, processes, size);
     }
     return MPI_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ompi/datatype/block_size.h"
 #include "ompi/datatype/create.h"
 
 static void destroy(ompi_object_t *object)
@@ -86,7 +87,7 @@ static int64_t darray_block_length(int64_t size, int64_t distribution, int64_t a
         return size;
     }
     if (argument != MPI_DISTRIBUTE_DFLT_DARG) {
-        return argument;
+        return ompi_block_size_of(argument);
     }
     return distribution == MPI_DISTRIBUTE_BLOCK ? size / processes + (size % processes != 0) : 1;
 }

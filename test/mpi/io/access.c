@@ -230,6 +230,15 @@ TEST(aggregation_skips_the_void_between_clusters)
         CHECK_STRING(hint(file, "osprey_aggregated"), strcmp(local, "none") == 0 ? "true" : "false"); \
     } while (0)
 
+static bool is_one_node(void)
+{
+    int size = 0;
+    MPI_Comm node = check_node();
+    MPI_Comm_size(node, &size);
+    MPI_Comm_free(&node);
+    return size == check_size;
+}
+
 static void write_all(MPI_File file, int offset, int count)
 {
     CHECK_OK(MPI_File_write_at_all(file, offset, values, count, MPI_INT, MPI_STATUS_IGNORE));
@@ -253,6 +262,10 @@ TEST(each_reason_for_not_aggregating_is_reported)
     write_all(file, 0, 10);
     CHECK_REASONS(file, "disabled_by_hint", "disabled_by_hint");
     CHECK_OK(MPI_File_read_all(file, values, 10, MPI_INT, MPI_STATUS_IGNORE));
+    const char *small_read = is_one_node() ? "small_range" : "none";
+    CHECK_REASONS(file, small_read, small_read);
+    set_hint(file, "cb_buffer_size", "64");
+    CHECK_OK(MPI_File_read_at_all(file, 0, values, 10, MPI_INT, MPI_STATUS_IGNORE));
     CHECK_REASONS(file, "none", "none");
     set_hint(file, "collective_buffering", "true");
 
