@@ -44,9 +44,10 @@ void orte_deadlock_swept(orte_message_t *message)
         return;
     }
     const bool still = search.sum.blocked > 0 && search.sum.others == 0 && search.sum.balance == 0;
-    search.still_sweeps = still ? OPAL_MIN(search.still_sweeps + 1, STILL_SWEEPS + 1) : 0;
+    search.still_sweeps = still ? search.still_sweeps + 1 : 0;
     if (search.still_sweeps == STILL_SWEEPS) {
         search.proved();
+    } else {
+        opal_event_after(SWEEP_MILLISECONDS, sweep, NULL);
     }
-    opal_event_after(SWEEP_MILLISECONDS, sweep, NULL);
 }

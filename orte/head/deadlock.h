@@ -4,7 +4,7 @@
 
 #include "orte/util/message.h"
 
-/* Starts to sweep; later calls do nothing. `proved` is called once for each deadlock. */
+/* Starts to sweep; later calls do nothing. `proved` is called once, at the first deadlock. */
 void orte_deadlock_watch(void (*proved)(void));
 
 /* Takes an ORTE_SWEPT message. */

@@ -102,7 +102,7 @@ for my $case (@CASES) {
 }
 
 my $threads  = start(qw(mpirun -n 2),                   $stuck, qw(threads faulty));
-my $kept     = start(qw(mpirun -n 3 --deadlock=report), $stuck, qw(ring faulty));
+my $kept     = start(qw(mpirun -n 3 --deadlock=report), $stuck, qw(announced faulty));
 my $ignored  = start(qw(mpirun -n 2 --deadlock ignore), $stuck, qw(ring faulty));
 my $stopped  = start(qw(mpirun -n 2),                   $stuck, qw(announced faulty));
 my $unheard  = start(qw(mpirun -n 1),                   $stuck, qw(signal faulty));
@@ -150,17 +150,21 @@ is output_of(finish($innocent{$_})) =~ s/ready \d+\|?//gr, '', "$_ is no deadloc
 is finish($watched)->{status}, 0, 'a job outlives SIGUSR1';
 
 my ($victim) = ready_pids($stopped, 2);
+my ($reported) = ready_pids($kept, 3);
 sleep 0.3;
 kill 'STOP', $victim;
+wait_until(sub () { -s $kept->{err} });
+kill 'STOP', $reported;
 sleep $PROOF_SECONDS;
 is read_file($stopped->{err}), '', 'nothing is proved while a rank is stopped';
-kill 'CONT', $victim;
+kill 'CONT', $victim, $reported;
 is finish($stopped)->{status}, $DEADLOCK, 'but it is once the rank goes on';
+sleep $PROOF_SECONDS;
 
 kill 'TERM', $kept->{pid}, $ignored->{pid};
 my $report = finish($kept);
 like "$report->{status} $report->{err}", qr/\A143 \Q$HEADING\E; the job is left running\n(?:  .*\n){2}osprey: mpirun received/,
-    '--deadlock=report says it once and keeps the job';
+    '--deadlock=report says it once, though a rank was stopped and continued, and keeps the job';
 like finish($ignored)->{err}, qr/\Aosprey: mpirun received/, '--deadlock=ignore says nothing';
 is output_of(mpirun(qw(--deadlock=maybe true))), "status 1: osprey: --deadlock takes end, report or ignore, not 'maybe'\n",
     'another action is refused';
