@@ -1,6 +1,5 @@
 /* The server calls us on a thread of its own, so its requests only send messages, and the loop acts on those. */
 #include "orte/server/pmix_host.h"
-#include "orte/server/abi.h"
 
 #include <inttypes.h>
 #include <net/if.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "orte/launch/tree.h"
+#include "orte/server/abi.h"
 
 /* How to complete a request. It travels with the request as bytes, and only the node that made it reads them. */
 typedef struct continuation {
@@ -20,6 +20,7 @@ typedef struct continuation {
 } continuation_t;
 
 static bool running;
+static atomic_bool had_client;
 
 static void name_job(const orte_plan_t *plan, pmix_nspace_t name)
 {
@@ -53,6 +54,7 @@ static pmix_status_t on_connected(const pmix_proc_t *process, void *rank, pmix_o
     (void)callback;
     (void)argument;
     const orte_rank_t *client = rank;
+    atomic_store(&had_client, true);
     if (client->rank == 0 && orte_abi_runs_open_mpi(client->pid)) {
         (void)fputs("osprey: rank 0 has loaded Open MPI's own library; add --abi openmpi to run it on Osprey's\n",
                     stderr);
@@ -361,8 +363,9 @@ void orte_pmix_add_variables(const orte_rank_t *rank, orte_words_t *variables)
 
 void orte_pmix_stop(void)
 {
-    if (running) {
-        running = false;
+    /* It takes a tenth of a short job's time, and only files that clients have registered would outlast our exit. */
+    if (running && atomic_load(&had_client)) {
         PMIx_server_finalize();
     }
+    running = false;
 }
