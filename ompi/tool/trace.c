@@ -52,7 +52,7 @@ void ompi_trace_write_step(FILE *file, int rank, const ompi_profile_t *profile, 
 
 void ompi_trace_write_tail(FILE *file, const ompi_report_t *report)
 {
-    (void)fputs("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"program\":\"", file);
+    (void)fputs("\n],\"otherData\":{\"program\":\"", file);
     ompi_write_name(file, program_invocation_short_name, OMPI_SYNTAX_JSON);
     (void)fprintf(file, "\",\"ranks\":%d}}\n", report->ranks);
 }

@@ -13,6 +13,21 @@ sub calls_in ($file, $name) {
     return grep { $_->{ph} eq 'X' && $_->{name} =~ /^$name$/ } decode_json(read_file($file))->{traceEvents}->@*;
 }
 
+# Perfetto drops a slice that lacks a field, begins before time 0, or overlaps another of its thread.
+sub faults_in ($file) {
+    my @events = decode_json(read_file($file))->{traceEvents}->@*;
+    my %named  = map { $_->{pid} => 1 } grep { $_->{ph} eq 'M' && $_->{name} eq 'process_name' && $_->{args}{name} } @events;
+    my (%free_from, @faults);
+    for my $slice (grep { $_->{ph} ne 'M' } @events) {
+        my ($start, $length) = map { sprintf '%.0f', 1000 * ($_ // -1) } $slice->@{qw(ts dur)};
+        my $thread = \$free_from{$slice->{pid}}{$slice->{tid}};
+        my $is_whole = $slice->{ph} eq 'X' && $slice->{name} && $slice->{pid} > 0 && $slice->{tid} > 0 && $named{$slice->{pid}};
+        push @faults, $slice if !$is_whole || $length < 0 || $start < ($$thread // 0);
+        $$thread = $start + $length;
+    }
+    return \@faults;
+}
+
 is output_of(mpirun(qw(-n 3), $profiled, 10, 'ring')), '', 'nothing is printed unless asked for';
 
 my $summary = mpirun(qw(-n 3 --profile), $profiled, 10, 'ring')->{err};
@@ -28,6 +43,7 @@ for my $layout (['one node', qw(-n 3)], ['two nodes', '-H', 'a:2,b']) {
     my ($where, @options) = @$layout;
     local $ENV{PATH} = "$ENV{TEST_SCRATCH}:$ENV{PATH}";
     is output_of(mpirun(@options, qw(--trace=trace.json -wdir /), $profiled, 10, $NAME)), '', "a trace is written on $where";
+    is_deeply faults_in('trace.json'), [], 'in the form that viewers need';
     my @receives = calls_in('trace.json', 'MPI_Recv');
     is scalar @receives, 30, 'with every call';
     is_deeply $receives[0]{args}, {bytes => 16, source => 'any', tag => 5, on => qq{"\\<b>%s\x{fffd}\x{fffd}\x{e9}}},
