@@ -64,7 +64,7 @@ sub run_job ($environment, @arguments) {
     return Osprey::Test::Pool->run(
         command     => ['mpirun', '--host', 'alpha,beta', @arguments ? @arguments : qw(-n 2 ./exchange)],
         environment => {OSPREY_LAUNCH_AGENT => "$ENV{TEST_SCRATCH}/ssh", %$environment},
-        timeout     => 25,
+        timeout     => 25 * $ENV{TEST_PATIENCE},
     );
 }
 

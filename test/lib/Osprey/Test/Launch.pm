@@ -15,7 +15,7 @@ use Osprey::Test::Pool;
 our @EXPORT_OK = qw(start finish run mpirun output_of sorted_lines wait_until ready_pids state_of all_gone program
     install_fake_ssh);
 
-my $PATIENCE_SECONDS = 40;
+my $PATIENCE_SECONDS = 40 * ($ENV{TEST_PATIENCE} // 1);
 my $POLL_SECONDS     = 0.005;
 
 # Takes a command, after optional {input => FILE, output => HANDLE, environment => {...}}.
