@@ -36,20 +36,32 @@ OPAL_INLINE bool ompi_team_suits_board(const ompi_team_t *team, int64_t bytes)
     return bytes <= OMPI_PAIR_ON_BOARD || team->size > 2;
 }
 
+/* The length of the pieces of `bytes`, in whole `unit`s and at most `most`. They are about equal, so that traded cells
+ * are filled alike in both directions. Short `bytes` go in one piece, with no division. */
+OPAL_INLINE int64_t ompi_piece_length(int64_t bytes, int64_t most, int64_t unit)
+{
+    if (bytes <= most) {
+        return bytes;
+    }
+    const int64_t grain = OPAL_CACHE_LINE % unit == 0 ? OPAL_CACHE_LINE : unit;
+    const int64_t longest = most - most % grain;
+    const int64_t pieces = (bytes + longest - 1) / longest;
+    return OPAL_ROUND_UP((bytes + pieces - 1) / pieces, grain);
+}
+
 /* Where ranks take turns on the processors, waits cost more than copies, so pieces are as large as can be. */
 OPAL_INLINE int64_t ompi_team_piece(const ompi_team_t *team)
 {
     return team->crowded ? OMPI_BOARD_POST : OMPI_BOARD_PIECE;
 }
 
-/* The same for what is dealt to each member, in whole `unit`s. Short `bytes` go in one piece, with no division. */
+/* The same for what is dealt to each member. */
 OPAL_INLINE int64_t ompi_team_hand(const ompi_team_t *team, int64_t bytes, int64_t unit)
 {
     if (bytes * team->size <= OMPI_BOARD_PIECE) {
         return bytes;
     }
-    const int64_t most = OPAL_MIN(ompi_board_cell(team), ompi_team_piece(team));
-    return most - most % unit;
+    return ompi_piece_length(bytes, OPAL_MIN(ompi_board_cell(team), ompi_team_piece(team)), unit);
 }
 
 /* Whether to work in each group, then among the leaders, then in each group again. It does not depend on boards, which
@@ -82,6 +94,9 @@ static inline ompi_data_t ompi_packed_blocks(const void *buffer, int64_t bytes, 
     return ompi_data_of_bytes(ompi_address_add(buffer, first * bytes), count * bytes);
 }
 
+/* Where each block starts in a packed buffer that begins with that of `first`, and where the last ends. */
+int64_t *ompi_team_lay_out(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, int first);
+
 void ompi_team_bcast(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root);
 
 /* `all` is read only at the root, where `mine` may be MPI_IN_PLACE. `is_even` says whether the root's blocks are. */
@@ -95,6 +110,10 @@ void ompi_team_allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_da
 
 /* Starts to exchange blocks with every other rank; the caller waits for the last of these transfers. */
 void ompi_team_exchange(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *send, const ompi_blocks_t *recv);
+
+/* Exchanges messages with the neighbours in a topology, and waits for them. */
+void ompi_team_exchange_with_neighbors(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *send,
+                                       const ompi_blocks_t *recv, bool is_personal);
 
 /* These take vectors. `result` may be `mine`; in a reduce only the root's is used. */
 void ompi_team_reduce(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction, const void *mine,

@@ -2,37 +2,22 @@
 #include "ompi/coll/call.h"
 #include "ompi/coll/collectives.h"
 
-/* From this average size of a block on, Bruck's extra copy costs more than the ring's extra steps. */
-enum { RING_BLOCK = 8 << 10 };
-
-typedef struct {
-    int64_t total;
-    int64_t largest;
-} sizes_t;
-
-OPAL_INLINE sizes_t measure(const ompi_blocks_t *blocks, int count)
-{
-    if (ompi_blocks_are_even(blocks)) {
-        return (sizes_t){count * blocks->first.bytes, blocks->first.bytes};
-    }
-    sizes_t sizes = {0, 0};
-    for (int i = 0; i < count; i++) {
-        const int64_t bytes = ompi_blocks_at(blocks, i).bytes;
-        sizes = (sizes_t){sizes.total + bytes, OPAL_MAX(sizes.largest, bytes)};
-    }
-    return sizes;
-}
+enum {
+    /* From this average size of a block on, Bruck's extra copy costs more than the ring's extra steps. */
+    RING_BLOCK = 8 << 10,
+    /* What one of a pair sends beyond the other's goes one way, which messages do faster. */
+    MOST_EXCESS = 32 << 10,
+};
 
 static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all,
-                     int64_t largest)
+                     ompi_sizes_t sizes)
 {
-    const int64_t piece = ompi_team_piece(team);
-    for (int64_t at = 0; at < largest; at += piece) {
+    const int64_t piece = ompi_piece_length(sizes.largest, ompi_team_piece(team), 1);
+    const ompi_data_t own = ompi_blocks_at(all, team->rank);
+    for (int64_t at = 0; at < sizes.largest; at += piece) {
         ompi_board_share(run, team->board, mine, ompi_range_within(mine->bytes, at, piece),
-                         ompi_range_within(largest, at, piece).length);
-        if (at == 0) {
-            ompi_run_copy(run, ompi_blocks_at(all, team->rank), *mine);
-        }
+                         ompi_range_within(sizes.largest, at, piece).length);
+        ompi_run_copy_piece(run, &own, mine, at, piece);
         for (int distance = 1; distance < team->size; distance++) {
             const int rank = ompi_team_step(team, team->rank, distance);
             const ompi_data_t block = ompi_blocks_at(all, rank);
@@ -43,8 +28,7 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
     }
 }
 
-/* Where each block starts in a packed buffer that begins with that of `first`, and where the last ends. */
-static int64_t *lay_out(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, int first)
+int64_t *ompi_team_lay_out(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, int first)
 {
     int64_t *starts = ompi_run_scratch(run, (team->size + 1) * (int64_t)sizeof *starts);
     if (starts != NULL) {
@@ -64,7 +48,7 @@ static ompi_data_t packed_span(const void *packed, const int64_t *starts, int fi
 /* Each step doubles the blocks that a rank holds, which are its own and those that follow. */
 static void by_bruck(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
 {
-    const int64_t *starts = lay_out(run, team, all, team->rank);
+    const int64_t *starts = ompi_team_lay_out(run, team, all, team->rank);
     if (starts == NULL) {
         return;
     }
@@ -119,7 +103,7 @@ static void by_groups(ompi_run_t *run, const ompi_team_t *team, const ompi_data_
 
 void ompi_team_allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
 {
-    const sizes_t sizes = measure(all, team->size);
+    const ompi_sizes_t sizes = ompi_blocks_measure(all, team->size);
     if (sizes.total == 0) {
         return;
     }
@@ -129,9 +113,10 @@ void ompi_team_allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_da
     }
     /* Up to three ranks, the ring has no more steps than Bruck. */
     const bool is_long = team->size <= 3 || sizes.total >= (int64_t)RING_BLOCK * team->size;
-    switch (ompi_method_choose(opal_tunables.allgather_algorithm, team->board != NULL, true, is_long)) {
+    const bool suits_board = team->size > 2 || sizes.largest - sizes.smallest <= MOST_EXCESS;
+    switch (ompi_method_choose(opal_tunables.allgather_algorithm, team->board != NULL, suits_board, is_long)) {
     case OMPI_ON_BOARD:
-        on_board(run, team, mine, all, sizes.largest);
+        on_board(run, team, mine, all, sizes);
         break;
     case OMPI_FEW_STEPS:
         by_bruck(run, team, mine, all);
@@ -144,7 +129,7 @@ void ompi_team_allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_da
 /* Only the other group knows the sizes of this one's blocks, so its rank 0 collects them and passes them on. */
 static void across_groups(ompi_run_t *run, const ompi_team_t *remote, const ompi_data_t *mine, const ompi_blocks_t *all)
 {
-    const int64_t *starts = lay_out(run, remote, all, 0);
+    const int64_t *starts = ompi_team_lay_out(run, remote, all, 0);
     if (starts == NULL) {
         return;
     }
@@ -175,6 +160,7 @@ static void allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_
 int ompi_coll_allgather(const ompi_blocks_t *send, const ompi_blocks_t *recv, ompi_comm_t *comm, ompi_form_t form,
                         ompi_request_t **request_out)
 {
-    return ompi_coll_launch((ompi_coll_call_t){allgather, send, recv, .uses = OMPI_USES_TEAMS}, comm, form,
-                            request_out);
+    return ompi_coll_launch(
+        (ompi_coll_call_t){allgather, send, recv, .uses = OMPI_USES_TEAMS, .recv_blocks = comm->remote_size}, comm,
+        form, request_out);
 }

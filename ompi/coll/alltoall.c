@@ -17,15 +17,15 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks
     const int64_t bytes = send->first.bytes;
     const bool is_dealt = team->size == 2 || bytes >= OPAL_CACHE_LINE || whole.bytes > OMPI_BOARD_PIECE;
     const int64_t piece = ompi_team_hand(team, bytes, 1);
+    const ompi_data_t kept = ompi_blocks_span(send, team->rank, 1);
+    const ompi_data_t own = ompi_blocks_span(recv, team->rank, 1);
     for (int64_t at = 0; at < bytes; at += piece) {
         if (is_dealt) {
-            ompi_board_deal(run, team->board, &whole, ompi_range_within(bytes, at, piece), bytes);
+            ompi_board_deal(run, team->board, &(ompi_deal_t){whole, ompi_range_within(bytes, at, piece), bytes, NULL});
         } else {
-            ompi_board_post_around(run, team->board, &whole, (ompi_range_t){team->rank * bytes, bytes});
+            ompi_board_share(run, team->board, &whole, (ompi_range_t){0, whole.bytes}, whole.bytes);
         }
-        if (at == 0) {
-            ompi_run_copy(run, ompi_blocks_span(recv, team->rank, 1), ompi_blocks_span(send, team->rank, 1));
-        }
+        ompi_run_copy_piece(run, &own, &kept, at, piece);
         const ompi_range_t part = ompi_range_within(recv->first.bytes, at, piece);
         for (int distance = 1; distance < team->size; distance++) {
             const int rank = ompi_team_step(team, team->rank, distance);
@@ -35,6 +35,18 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks
         }
         ompi_board_end_round(run, team->board);
     }
+}
+
+static void in_parcels(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *send, const ompi_blocks_t *recv)
+{
+    ompi_board_send_parcels(run, team->board, &(ompi_parcels_t){send, NULL, team->size, true, true});
+    ompi_run_copy(run, ompi_blocks_at(recv, team->rank), ompi_blocks_at(send, team->rank));
+    for (int distance = 1; distance < team->size; distance++) {
+        const int rank = ompi_team_step(team, team->rank, distance);
+        const ompi_data_t block = ompi_blocks_at(recv, rank);
+        ompi_board_recv_parcel(run, team->board, rank, team->rank, &block);
+    }
+    ompi_board_end_parcels(run, team->board, true);
 }
 
 /* Copies those of the `held` blocks whose index has `bit` set to `parcel`, or back. Returns how many there are. */
@@ -123,9 +135,10 @@ static ompi_method_t choose(const ompi_team_t *team, const ompi_coll_call_t *cal
     if (call->uses == OMPI_USES_MESSAGES) {
         return OMPI_LEAST_TRAFFIC;
     }
-    const int64_t bytes = send->first.bytes;
-    return ompi_method_choose(opal_tunables.alltoall_algorithm, team->board != NULL, true,
-                              bytes > BRUCK_BLOCK || team->size <= BRUCK_RANKS || team->crowded);
+    const bool is_long = send->first.bytes > BRUCK_BLOCK || team->size <= BRUCK_RANKS || team->crowded;
+    const ompi_method_t method =
+        ompi_method_choose(opal_tunables.alltoall_algorithm, team->board != NULL, true, is_long);
+    return method == OMPI_FEW_STEPS && !ompi_blocks_are_even(send) ? OMPI_LEAST_TRAFFIC : method;
 }
 
 static void alltoall(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_call_t *call)
@@ -134,7 +147,7 @@ static void alltoall(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_c
     const ompi_blocks_t *send = ompi_data_is_in_place(&call->send->first) ? recv : call->send;
     const ompi_method_t method = choose(team, call, send);
     if (method == OMPI_ON_BOARD) {
-        on_board(run, team, send, recv);
+        (ompi_blocks_are_even(recv) ? on_board : in_parcels)(run, team, send, recv);
     } else if (method == OMPI_FEW_STEPS) {
         by_bruck(run, team, send, recv);
     } else if (send == recv) {
@@ -151,12 +164,13 @@ static void alltoall(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_c
 int ompi_coll_alltoall(const ompi_blocks_t *send, const ompi_blocks_t *recv, ompi_comm_t *comm, ompi_form_t form,
                        ompi_request_t **request_out)
 {
+    /* In place, a parcel that goes as a message would be overwritten while it is being sent. */
+    const bool needs_swaps = !ompi_blocks_are_even(recv) && ompi_data_is_in_place(&send->first);
     const ompi_coll_call_t call = {alltoall,
                                    send,
                                    recv,
-                                   .uses = ompi_blocks_are_even(recv) && !comm->is_inter ? OMPI_USES_TEAMS
-                                                                                         : OMPI_USES_MESSAGES,
-                                   .send_types = send->types != NULL ? comm->remote_size : 0,
-                                   .recv_types = recv->types != NULL ? comm->remote_size : 0};
+                                   .uses = comm->is_inter || needs_swaps ? OMPI_USES_MESSAGES : OMPI_USES_TEAMS,
+                                   .send_blocks = comm->remote_size,
+                                   .recv_blocks = comm->remote_size};
     return ompi_coll_launch(call, comm, form, request_out);
 }

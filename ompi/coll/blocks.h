@@ -33,7 +33,7 @@ static inline ompi_data_t ompi_blocks_span(const ompi_blocks_t *blocks, int firs
                          each->type, count * each->bytes};
 }
 
-static inline ompi_data_t ompi_blocks_at(const ompi_blocks_t *blocks, int index)
+OPAL_INLINE ompi_data_t ompi_blocks_at(const ompi_blocks_t *blocks, int index)
 {
     if (ompi_blocks_are_even(blocks)) {
         return ompi_blocks_span(blocks, index, 1);
@@ -46,6 +46,25 @@ static inline ompi_data_t ompi_blocks_at(const ompi_blocks_t *blocks, int index)
     const int64_t unit = blocks->types != NULL ? 1 : type->extent;
     return ompi_data_of(ompi_address_add(blocks->first.base, ompi_integers_at(blocks->displacements, index) * unit),
                         count, type);
+}
+
+typedef struct ompi_sizes {
+    int64_t total;
+    int64_t largest;
+    int64_t smallest;
+} ompi_sizes_t;
+
+static inline ompi_sizes_t ompi_blocks_measure(const ompi_blocks_t *blocks, int count)
+{
+    if (ompi_blocks_are_even(blocks)) {
+        return (ompi_sizes_t){count * blocks->first.bytes, blocks->first.bytes, blocks->first.bytes};
+    }
+    ompi_sizes_t sizes = {0, 0, INT64_MAX};
+    for (int i = 0; i < count; i++) {
+        const int64_t bytes = ompi_blocks_at(blocks, i).bytes;
+        sizes = (ompi_sizes_t){sizes.total + bytes, OPAL_MAX(sizes.largest, bytes), OPAL_MIN(sizes.smallest, bytes)};
+    }
+    return sizes;
 }
 
 /* A part of a stream of bytes. */

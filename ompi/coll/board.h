@@ -33,17 +33,23 @@ void ompi_board_leave(ompi_board_t *board);
 /* Posts a `part` of `data`. */
 void ompi_board_post(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part);
 
-/* Posts all of `data`, but leaves a `hole` unwritten that nobody will read. */
-void ompi_board_post_around(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t hole);
-
-/* Posts in a round in which every member does so, none more than `longest` bytes, and reads all posts but its own. That
- * lets two members write to the lines that they have just read. */
+/* Posts in a round in which every member does so, and reads all posts but its own. All pass the same length for the
+ * `longest` post. That lets two members write to the lines that they have just read. */
 void ompi_board_share(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part,
                       int64_t longest);
 
-/* In such a round, gives each other member a post of its own: member r gets `part` moved on by r times `stride`, as far
- * as that lies within `data`. In a pair, all of it must. */
-void ompi_board_deal(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part, int64_t stride);
+/* Member r's hand is a `part` of its block of `data`, which runs from `starts[r]` to `starts[r + 1]`. Without `starts`,
+ * it runs from r times `stride` to the end. */
+typedef struct ompi_deal {
+    ompi_data_t data;
+    ompi_range_t part;
+    int64_t stride;
+    const int64_t *starts;
+} ompi_deal_t;
+
+/* In such a round, gives each other member its hand as a post of its own. Returns the length that theirs should have.
+ */
+int64_t ompi_board_deal(ompi_run_t *run, ompi_board_t *board, const ompi_deal_t *deal);
 
 typedef struct ompi_take {
     int from;
@@ -81,10 +87,33 @@ void ompi_board_fold(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fo
 
 void ompi_board_end_round(ompi_run_t *run, ompi_board_t *board);
 
+/* The same, once all members have posted. */
+void ompi_board_end_together(ompi_run_t *run, ompi_board_t *board);
+
 /* A whole round, in which every member shares `fold->mine` and folds all of everybody's. */
 void ompi_board_fold_for_all(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fold);
 
 /* A whole round, which no member ends before all have begun it. */
 void ompi_board_barrier(ompi_run_t *run, ompi_board_t *board);
+
+/* ---- Rounds of parcels: blocks whose sizes only their two ends know. Long ones go as messages. ---- */
+
+enum { OMPI_ONLY_PARCEL = -1 };
+
+typedef struct ompi_parcels {
+    const ompi_blocks_t *blocks;
+    const int *readers; /* NULL for all members in order. This member and MPI_PROC_NULL are skipped. */
+    int count;
+    bool is_personal; /* reader i gets block i, and not block 0 */
+    bool is_exchange; /* all members send */
+} ompi_parcels_t;
+
+void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_parcels_t *parcels);
+
+/* `index` is this member's place among the readers of personal parcels. Several from one sender are taken in order. */
+void ompi_board_recv_parcel(ompi_run_t *run, ompi_board_t *board, int from, int index, const ompi_data_t *data);
+
+/* Ends the round, and waits for the messages. */
+void ompi_board_end_parcels(ompi_run_t *run, ompi_board_t *board, bool is_exchange);
 
 #endif

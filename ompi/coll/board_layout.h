@@ -13,7 +13,7 @@
  * all read avoid the second move by trading places: each two have two cells, and each writes the one that the other
  * wrote last time. That needs no further signal. The last writer let go of the cell when it stamped its post, and the
  * next one has seen that stamp and has been the only reader since. The two members of a pair trade a slot in the same
- * way. */
+ * way. So no member may end a round that trades before it has seen the others' stamps, even with nothing to read. */
 #ifndef OMPI_COLL_BOARD_LAYOUT_H
 #define OMPI_COLL_BOARD_LAYOUT_H
 
@@ -32,35 +32,35 @@ enum {
     RING_BYTES = 2 * OMPI_BOARD_POST,
 };
 
+/* Positions of posts that are not in a ring. */
+enum { IN_SLOT = RING_BYTES, IN_CELL, NO_ROOM };
+
 typedef struct {
     alignas(OPAL_FALSE_SHARING) _Atomic uint64_t stamp;
     uint32_t length;
-    uint32_t position; /* in the ring, of a post that is longer than `bytes` */
-    union {
-        char bytes[SLOT_BYTES];
-        ompi_probe_t probe; /* of a post in the ring */
-    };
+    uint32_t position;
+    char bytes[SLOT_BYTES];
 } slot_t;
 
 typedef struct {
     alignas(OPAL_FALSE_SHARING) _Atomic uint64_t finished;
     alignas(OPAL_FALSE_SHARING) _Atomic uint64_t roughly_finished; /* that, rounded down to ROUGH_ROUNDS */
-    alignas(OPAL_FALSE_SHARING) ompi_advice_t advice;              /* on how to fill the ring; written by the adviser */
     slot_t slots[SLOTS];
 } desk_t;
 
-/* The shared block: this, and from the next page on a ring for each member, and then the cells. */
+/* The shared block: this, the members' processors, from the next page on their rings, and then the cells. */
 typedef struct {
     alignas(OPAL_FALSE_SHARING) atomic_int visitors; /* members other than the creator that have joined and not left */
     slot_t traded_slots[2];
     desk_t desks[];
 } shared_t;
 
+/* What all members know about a round. Without any of these, a poster may be rounds ahead of its readers. */
 typedef enum {
-    ONE_WAY, /* or none; the poster may be rounds ahead of its readers */
-    MUTUAL,
-    IN_TRADED_SLOT,
-    IN_CELLS,
+    ONE_WAY = 0,
+    MUTUAL = 1,       /* all post, and wait for each other's posts */
+    TRADES_SLOTS = 2, /* only in a mutual round of a pair */
+    TRADES_CELLS = 4, /* only in a round in which each member awaits every other's stamp */
 } way_t;
 
 struct ompi_board {
@@ -68,18 +68,22 @@ struct ompi_board {
     int rank;
     int size;
     shared_t *shared;
+    _Atomic int *processors; /* where each member of a crowded team last waited */
     char *rings;
     char *cells;
     size_t cell_size;
     uint64_t round;
-    way_t way;              /* of this member's post in this round */
+    way_t way;              /* of this round, once this member has posted */
     unsigned own_slot;      /* which of the traded slots it writes next */
-    bool transposed;        /* flips with every deal */
+    bool transposed;        /* flips whenever cells are traded */
+    uint32_t warm;          /* in a pair: the bytes just read from the cell that this member writes next */
     uint64_t all_finished;  /* every member has ended the rounds before this one */
     uint64_t ring_end;      /* of our last post, counting every byte that the ring has ever passed */
     uint64_t starts[SLOTS]; /* `ring_end` as each recent round began */
-    int advised;            /* the member whose stores this one judges: half way round, so probably far away */
+    uint64_t spun_stamp;    /* what this member last spun for, and until when */
+    int64_t spin_end;
     ompi_stores_t stores;
+    ompi_advice_t advice;
     opal_block_t block;
     struct ompi_board *next_retired;
 };

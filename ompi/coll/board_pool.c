@@ -10,9 +10,14 @@ enum { PAGE = 4096 };
 static int64_t boards_held;
 static ompi_board_t *retired; /* boards that we created and have left, which others may still read */
 
+static size_t processors_offset(int size)
+{
+    return sizeof(shared_t) + (size_t)size * sizeof(desk_t);
+}
+
 static size_t rings_offset(int size)
 {
-    return OPAL_ROUND_UP(sizeof(shared_t) + (size_t)size * sizeof(desk_t), PAGE);
+    return OPAL_ROUND_UP(processors_offset(size) + (size_t)size * sizeof(_Atomic int), PAGE);
 }
 
 static size_t cells_offset(int size)
@@ -54,14 +59,14 @@ static ompi_board_t *furnish(ompi_board_t *board, const ompi_team_t *team, share
                             .rank = team->rank,
                             .size = team->size,
                             .shared = shared,
+                            .processors = (_Atomic int *)((char *)shared + processors_offset(team->size)),
                             .rings = (char *)shared + rings_offset(team->size),
                             .cells = (char *)shared + cells_offset(team->size),
                             .cell_size = (size_t)ompi_board_cell(team),
                             .own_slot = (unsigned)team->rank,
-
-                            .advised = ompi_team_step(team, team->rank, team->size / 2),
                             .block = block};
     memset(&shared->desks[team->rank], 0, sizeof(desk_t));
+    atomic_init(&board->processors[team->rank], -1);
     if (team->rank == 0) {
         memset(shared, 0, sizeof *shared);
     } else {

@@ -217,11 +217,12 @@ static void hold_arguments(operation_t *operation, const ompi_coll_call_t *call)
     operation->held[1] = call->send != NULL ? hold(call->send->first.type) : NULL;
     operation->held[2] = call->recv != NULL ? hold(call->recv->first.type) : NULL;
     operation->more_type_count = 0;
-    const int count = call->send_types + call->recv_types;
-    if (OPAL_UNLIKELY(count != 0) && call->send != NULL && call->recv != NULL) {
+    const int send_types = call->send != NULL && call->send->types != NULL ? call->send_blocks : 0;
+    const int count = send_types + (call->recv != NULL && call->recv->types != NULL ? call->recv_blocks : 0);
+    if (OPAL_UNLIKELY(count != 0)) {
         operation->more_types = ompi_run_scratch(&operation->run, count * (int64_t)sizeof(ompi_datatype_t *));
         for (int i = 0; i < count && operation->more_types != NULL; i++) {
-            void *type = i < call->send_types ? call->send->types[i] : call->recv->types[i - call->send_types];
+            void *type = i < send_types ? call->send->types[i] : call->recv->types[i - send_types];
             operation->more_types[operation->more_type_count++] = (ompi_datatype_t *)hold(type);
         }
     }
@@ -234,7 +235,7 @@ static const void *copy_of(ompi_run_t *run, const void *original, size_t size)
 }
 
 /* The standard has users keep their arrays until completion, but some free them at once. */
-static const ompi_blocks_t *copy_blocks(ompi_run_t *run, const ompi_blocks_t *blocks, int ranks)
+static const ompi_blocks_t *copy_blocks(ompi_run_t *run, const ompi_blocks_t *blocks, int count)
 {
     if (blocks == NULL) {
         return NULL;
@@ -243,8 +244,9 @@ static const ompi_blocks_t *copy_blocks(ompi_run_t *run, const ompi_blocks_t *bl
     ompi_integers_t *arrays[] = {&copy.counts, &copy.displacements};
     for (size_t i = 0; i < OPAL_COUNT_OF(arrays); i++) {
         const size_t width = arrays[i]->wide ? sizeof(int64_t) : sizeof(int32_t);
-        arrays[i]->values = copy_of(run, arrays[i]->values, (size_t)ranks * width);
+        arrays[i]->values = copy_of(run, arrays[i]->values, (size_t)count * width);
     }
+    copy.types = copy_of(run, copy.types, (size_t)count * sizeof(ompi_datatype_t *));
     return copy_of(run, &copy, sizeof copy);
 }
 
@@ -258,8 +260,8 @@ static void begin_nonblocking(operation_t *operation, const ompi_coll_call_t *ca
         call->algorithm(run, &sequence->team, call);
     } else {
         operation->intent = (intent_t){*call, sequence};
-        operation->intent.call.send = copy_blocks(run, call->send, sequence->team.size);
-        operation->intent.call.recv = copy_blocks(run, call->recv, sequence->team.size);
+        operation->intent.call.send = copy_blocks(run, call->send, call->send_blocks);
+        operation->intent.call.recv = copy_blocks(run, call->recv, call->recv_blocks);
         run->recording |= must_wait;
         ompi_run_then(run, plan_in_turn, &operation->intent);
         if (must_wait) {

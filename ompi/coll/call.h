@@ -22,8 +22,9 @@ struct ompi_coll_call {
     ompi_op_t *op;
     int root;
     ompi_uses_t uses;
-    int send_types; /* the lengths of the blocks' arrays of types, if they have them */
-    int recv_types;
+    int send_blocks; /* the lengths of the blocks' arrays, if they have them */
+    int recv_blocks;
+    bool is_even; /* of a gather or a scatter, whose blocks only the root sees */
 };
 
 /* The blocking calls on a communicator, or the nonblocking ones. The two never match, so neither waits for the other.

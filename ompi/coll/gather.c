@@ -14,41 +14,43 @@ static int64_t block_bytes(const ompi_team_t *team, const ompi_data_t *mine, con
     return team->rank == root ? all->first.bytes : mine->bytes;
 }
 
-static ompi_method_t choose(const ompi_team_t *team, int forced, int64_t bytes, int64_t posted)
+/* Unless every rank knows the size of every block, there is no tree. */
+OPAL_INLINE ompi_method_t choose(const ompi_team_t *team, int forced, int64_t bytes, bool is_even)
 {
-    return ompi_method_choose(forced, team->board != NULL && posted <= OMPI_BOARD_POST, bytes <= OMPI_PAIR_ON_BOARD,
-                              bytes > TREE_BLOCK || team->size <= TREE_RANKS || team->crowded);
+    const ompi_method_t method =
+        ompi_method_choose(forced, team->board != NULL, !is_even || bytes <= OMPI_PAIR_ON_BOARD || team->crowded,
+                           bytes > TREE_BLOCK || team->size <= TREE_RANKS || team->crowded);
+    return method == OMPI_FEW_STEPS && (!is_even || team->comm->is_inter) ? OMPI_LEAST_TRAFFIC : method;
 }
 
 static void gather_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all,
                             int root)
 {
     if (team->rank != root) {
-        ompi_board_post(run, team->board, mine, (ompi_range_t){0, mine->bytes});
+        const ompi_blocks_t blocks = {.first = {mine->base, mine->count, mine->type, mine->bytes}};
+        ompi_board_send_parcels(run, team->board, &(ompi_parcels_t){&blocks, &root, 1, false, false});
     }
     for (int rank = 0; rank < team->size && team->rank == root; rank++) {
         const ompi_data_t block = ompi_blocks_at(all, rank);
         if (rank == root) {
             ompi_run_copy(run, block, *mine);
         } else {
-            ompi_board_take(run, team->board, rank, 0, block.bytes, &block, (ompi_range_t){0, block.bytes});
+            ompi_board_recv_parcel(run, team->board, rank, OMPI_ONLY_PARCEL, &block);
         }
     }
-    ompi_board_end_round(run, team->board);
+    ompi_board_end_parcels(run, team->board, false);
 }
 
 static void scatter_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all,
                              const ompi_data_t *mine, int root)
 {
-    const int64_t bytes = block_bytes(team, mine, all, root);
     if (team->rank == root) {
-        const ompi_data_t whole = ompi_blocks_span(all, 0, team->size);
-        ompi_board_post_around(run, team->board, &whole, (ompi_range_t){root * bytes, bytes});
+        ompi_board_send_parcels(run, team->board, &(ompi_parcels_t){all, NULL, team->size, true, false});
         ompi_run_copy(run, *mine, ompi_blocks_at(all, root));
     } else {
-        ompi_board_take(run, team->board, root, team->rank * bytes, team->size * bytes, mine, (ompi_range_t){0, bytes});
+        ompi_board_recv_parcel(run, team->board, root, team->rank, mine);
     }
-    ompi_board_end_round(run, team->board);
+    ompi_board_end_parcels(run, team->board, false);
 }
 
 typedef void transfer_t(ompi_run_t *run, const ompi_team_t *team, int peer, ompi_data_t data);
@@ -148,7 +150,7 @@ void ompi_team_gather(ompi_run_t *run, const ompi_team_t *team, const ompi_data_
                       int root, bool is_even)
 {
     const int64_t bytes = block_bytes(team, mine, all, root);
-    switch (is_even ? choose(team, opal_tunables.gather_algorithm, bytes, bytes) : OMPI_LEAST_TRAFFIC) {
+    switch (choose(team, opal_tunables.gather_algorithm, bytes, is_even)) {
     case OMPI_ON_BOARD:
         gather_on_board(run, team, mine, all, root);
         break;
@@ -164,7 +166,7 @@ void ompi_team_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_bloc
                        int root, bool is_even)
 {
     const int64_t bytes = block_bytes(team, mine, all, root);
-    switch (is_even ? choose(team, opal_tunables.scatter_algorithm, bytes, bytes * team->size) : OMPI_LEAST_TRAFFIC) {
+    switch (choose(team, opal_tunables.scatter_algorithm, bytes, is_even)) {
     case OMPI_ON_BOARD:
         scatter_on_board(run, team, all, mine, root);
         break;
@@ -178,30 +180,32 @@ void ompi_team_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_bloc
 
 static void gather(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_call_t *call)
 {
-    ompi_team_gather(run, team, &call->send->first, call->recv, call->root, call->uses == OMPI_USES_TEAMS);
+    ompi_team_gather(run, team, &call->send->first, call->recv, call->root, call->is_even);
 }
 
 static void scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_call_t *call)
 {
-    ompi_team_scatter(run, team, call->send, &call->recv->first, call->root, call->uses == OMPI_USES_TEAMS);
-}
-
-/* Unless every rank knows the size of every block, there is only the direct way. */
-static ompi_uses_t uses_of(const ompi_comm_t *comm, bool is_even)
-{
-    return is_even && !comm->is_inter ? OMPI_USES_TEAMS : OMPI_USES_MESSAGES;
+    ompi_team_scatter(run, team, call->send, &call->recv->first, call->root, call->is_even);
 }
 
 int ompi_coll_gather(const ompi_blocks_t *send, const ompi_blocks_t *recv, int root, ompi_comm_t *comm, bool is_even,
                      ompi_form_t form, ompi_request_t **request_out)
 {
-    const ompi_coll_call_t call = {gather, send, recv, .root = root, .uses = uses_of(comm, is_even)};
+    const ompi_coll_call_t call = {gather,
+                                   send,
+                                   recv,
+                                   .root = root,
+                                   .uses = OMPI_USES_TEAMS,
+                                   .recv_blocks = comm->remote_size,
+                                   .is_even = is_even};
     return ompi_coll_launch(call, comm, form, request_out);
 }
 
 int ompi_coll_scatter(const ompi_blocks_t *send, const ompi_blocks_t *recv, int root, ompi_comm_t *comm, bool is_even,
                       ompi_form_t form, ompi_request_t **request_out)
 {
-    const ompi_coll_call_t call = {scatter, send, recv, .root = root, .uses = uses_of(comm, is_even)};
+    const ompi_coll_call_t call = {
+        scatter,           send, recv, .root = root, .uses = OMPI_USES_TEAMS, .send_blocks = comm->remote_size,
+        .is_even = is_even};
     return ompi_coll_launch(call, comm, form, request_out);
 }

@@ -43,7 +43,7 @@ static void fold_slices(ompi_run_t *run, const ompi_team_t *team, const ompi_red
     const ompi_data_t reduced = ompi_data_of_bytes(gets_result ? result + own.at : spare, own.length);
     ompi_fold_t fold = ompi_reduction_fold(reduction, team, slice, mine + own.at, reduced.base);
     fold.part.length = own.length;
-    ompi_board_deal(run, team->board, &data, (ompi_range_t){0, slice}, slice);
+    ompi_board_deal(run, team->board, &(ompi_deal_t){data, {0, slice}, slice, NULL});
     ompi_board_fold(run, team->board, &fold);
     ompi_board_end_round(run, team->board);
 
@@ -71,9 +71,11 @@ static OPAL_NOINLINE void fold_in_pieces(ompi_run_t *run, const ompi_team_t *tea
                                          const void *mine, void *result, int root)
 {
     const bool is_whole = folds_whole(team, reduction->bytes);
-    const int64_t slice = ompi_team_hand(team, reduction->bytes, reduction->element_size);
+    const int64_t unit = reduction->element_size;
+    const int64_t slice =
+        is_whole ? 0 : ompi_team_hand(team, ompi_slice_length(reduction->bytes, team->size, unit), unit);
     const int64_t piece =
-        is_whole ? ompi_team_piece(team) - ompi_team_piece(team) % reduction->element_size : slice * team->size;
+        is_whole ? ompi_piece_length(reduction->bytes, ompi_team_piece(team), unit) : slice * team->size;
     void *spare = !is_whole && root != EVERY_RANK && team->rank != root ? ompi_run_scratch(run, slice) : NULL;
     for (int64_t at = 0; at < reduction->bytes; at += piece) {
         const int64_t bytes = OPAL_MIN(piece, reduction->bytes - at);

@@ -7,6 +7,8 @@ enum {
     DIRECT_BLOCK = 512,
     /* With so few ranks the direct way has no more messages than those. */
     DIRECT_RANKS = 4,
+    /* Dealing takes as many rounds as the largest block needs, which may be this many times the average. */
+    MOST_SKEW = 4,
 };
 
 /* The blocks that a rank has received, less its own, which stays in its vector. */
@@ -55,16 +57,19 @@ void ompi_team_reduce_blocks(ompi_run_t *run, const ompi_team_t *team, ompi_redu
 }
 
 static void deal_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_reduction_t *reduction,
-                          const ompi_blocks_t *mine, void *result)
+                          const ompi_blocks_t *mine, int64_t largest, void *result)
 {
-    const ompi_data_t whole = ompi_blocks_span(mine, 0, team->size);
-    const ompi_data_t own = ompi_blocks_span(mine, team->rank, 1);
-    const int64_t piece = ompi_team_hand(team, own.bytes, reduction->element_size);
-    for (int64_t at = 0; at < own.bytes; at += piece) {
-        const ompi_range_t part = ompi_range_within(own.bytes, at, piece);
-        const ompi_fold_t fold = ompi_reduction_fold(reduction, team, part.length, ompi_address_add(own.base, at),
-                                                     ompi_address_add(result, at));
-        ompi_board_deal(run, team->board, &whole, part, own.bytes);
+    const ompi_data_t own = ompi_blocks_at(mine, team->rank);
+    const int64_t piece = ompi_team_hand(team, largest, reduction->element_size);
+    ompi_deal_t deal = {.data = ompi_reduction_data(reduction, mine->first.base),
+                        .stride = largest,
+                        .starts = ompi_blocks_are_even(mine) ? NULL : ompi_team_lay_out(run, team, mine, 0)};
+    for (int64_t at = 0; at < largest; at += piece) {
+        deal.part = ompi_range_within(largest, at, piece);
+        const int64_t posted = ompi_board_deal(run, team->board, &deal);
+        ompi_fold_t fold =
+            ompi_reduction_fold(reduction, team, posted, ompi_address_add(own.base, at), ompi_address_add(result, at));
+        fold.part.length = ompi_range_within(own.bytes, at, piece).length;
         ompi_board_fold(run, team->board, &fold);
         ompi_board_end_round(run, team->board);
     }
@@ -77,7 +82,7 @@ static void post_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_r
     const ompi_data_t own = ompi_blocks_at(mine, team->rank);
     ompi_fold_t fold = ompi_reduction_fold(reduction, team, whole.bytes, own.base, result);
     fold.part = (ompi_range_t){own.bytes != 0 ? (char *)own.base - (char *)whole.base : 0, own.bytes};
-    ompi_board_post_around(run, team->board, &whole, fold.part);
+    ompi_board_share(run, team->board, &whole, (ompi_range_t){0, whole.bytes}, whole.bytes);
     if (own.bytes != 0) {
         ompi_board_fold(run, team->board, &fold);
     }
@@ -113,11 +118,12 @@ static void reduce_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_
         ompi_blocks_are_even(call->send)
             ? (ompi_blocks_t){.first = ompi_reduction_part(&reduction, vector, (ompi_range_t){0, recv->bytes})}
             : ompi_reduction_blocks(run, &reduction, vector, size, call->send->counts);
-    const bool is_dealt = ompi_blocks_are_even(&mine) && recv->bytes >= OPAL_CACHE_LINE;
+    const int64_t largest = ompi_blocks_measure(&mine, size).largest;
+    const bool is_dealt = size == 2 || (largest >= OPAL_CACHE_LINE && largest / MOST_SKEW <= send->bytes / size);
     const bool fits = team->board != NULL && reduction.kernel != NULL && (is_dealt || send->bytes <= OMPI_BOARD_POST);
-    const ompi_method_t method = ompi_method_choose(
-        opal_tunables.reduce_scatter_algorithm, fits, is_dealt || ompi_team_suits_board(team, send->bytes),
-        size <= DIRECT_RANKS || send->bytes >= (int64_t)DIRECT_BLOCK * size);
+    const ompi_method_t method =
+        ompi_method_choose(opal_tunables.reduce_scatter_algorithm, fits, true,
+                           size <= DIRECT_RANKS || send->bytes >= (int64_t)DIRECT_BLOCK * size);
     /* Short vectors go through the groups even if there is a board, so that having one never changes the brackets. */
     const bool is_grouped = team->group != NULL && send->bytes < (int64_t)DIRECT_BLOCK * size;
     if (team->comm->is_inter || is_grouped || method == OMPI_FEW_STEPS) {
@@ -128,8 +134,10 @@ static void reduce_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_
     const bool is_direct = send->base != recv->base && (reduction.kernel == NULL || ompi_data_is_contiguous(recv));
     void *result =
         is_direct ? ompi_reduction_vector(run, &reduction, recv) : ompi_reduction_scratch(run, &reduction, recv->bytes);
-    if (method == OMPI_ON_BOARD) {
-        (is_dealt ? deal_on_board : post_on_board)(run, team, &reduction, &mine, result);
+    if (method == OMPI_ON_BOARD && is_dealt) {
+        deal_on_board(run, team, &reduction, &mine, largest, result);
+    } else if (method == OMPI_ON_BOARD) {
+        post_on_board(run, team, &reduction, &mine, result);
     } else {
         ompi_team_reduce_blocks(run, team, &reduction, &mine, result);
     }
@@ -141,6 +149,7 @@ static void reduce_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_
 int ompi_coll_reduce_scatter(const ompi_blocks_t *send, const ompi_blocks_t *recv, ompi_op_t *op, ompi_comm_t *comm,
                              ompi_form_t form, ompi_request_t **request_out)
 {
-    const ompi_coll_call_t call = {reduce_scatter, send, recv, op, .uses = OMPI_USES_BRACKETS};
+    const ompi_coll_call_t call = {reduce_scatter,           send, recv, op, .uses = OMPI_USES_BRACKETS,
+                                   .send_blocks = comm->size};
     return ompi_coll_launch(call, comm, form, request_out);
 }

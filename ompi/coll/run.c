@@ -303,6 +303,11 @@ static void start_recv(ompi_run_t *run, const message_step_t *recv, const ompi_m
     ompi_transfer_recv(&passage->transfer, &recv->data, envelope, merge != NULL ? merge_piece : NULL);
 }
 
+void ompi_run_start_recv(ompi_run_t *run, const ompi_team_t *team, int peer, const ompi_data_t *data)
+{
+    start_recv(run, &(message_step_t){.team = team, .peer = peer, .data = *data}, NULL);
+}
+
 static bool attempt_recv(ompi_run_t *run, const ompi_step_t *step)
 {
     start_recv(run, (const message_step_t *)step, NULL);
@@ -377,12 +382,27 @@ void ompi_run_copy_data(ompi_run_t *run, ompi_data_t to, ompi_data_t from)
     ompi_run_issue(run, &copy.step, sizeof copy);
 }
 
-void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes)
+typedef struct {
+    ompi_step_t step;
+    void *to;
+    const void *from;
+    size_t length;
+    int64_t whole;
+} bytes_step_t;
+
+static inline bool attempt_bytes(ompi_run_t *run, const ompi_step_t *step)
 {
-    if (run->recording) {
-        ompi_run_copy_data(run, ompi_data_of_bytes(to, bytes), ompi_data_of_bytes(from, bytes));
-    } else if (to != from) {
-        ompi_copy_bytes(to, from, (size_t)bytes);
+    (void)run;
+    const bytes_step_t *copy = (const bytes_step_t *)step;
+    ompi_copy_into(copy->to, copy->from, copy->length, copy->whole);
+    return true;
+}
+
+void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes, int64_t whole)
+{
+    if (to != from) {
+        const bytes_step_t copy = {{attempt_bytes, NULL}, to, from, (size_t)bytes, whole};
+        ompi_run_issue(run, &copy.step, sizeof copy);
     }
 }
 

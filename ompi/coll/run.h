@@ -8,6 +8,7 @@
 
 #include <stdalign.h>
 
+#include "ompi/coll/blocks.h"
 #include "ompi/coll/team.h"
 #include "ompi/p2p/transfer.h"
 #include "opal/sys/copy.h"
@@ -98,6 +99,9 @@ bool ompi_run_notify(ompi_run_t *run, const ompi_step_t *step, ompi_task_t *task
 void ompi_run_send(ompi_run_t *run, const ompi_team_t *team, int peer, ompi_data_t data);
 void ompi_run_recv(ompi_run_t *run, const ompi_team_t *team, int peer, ompi_data_t data);
 
+/* The same, from within the attempt of another step. */
+void ompi_run_start_recv(ompi_run_t *run, const ompi_team_t *team, int peer, const ompi_data_t *data);
+
 /* Sends a message without content to `to`, and waits for one from `from`. */
 void ompi_run_signal(ompi_run_t *run, const ompi_team_t *team, int to, int from);
 
@@ -127,11 +131,24 @@ OPAL_INLINE void ompi_copy_bytes(void *to, const void *from, size_t length)
     if (length <= OPAL_CACHE_LINE) {
         opal_copy_short(to, from, length);
     } else {
-        memcpy(to, from, length);
+        opal_copy_shared(to, from, length);
     }
 }
 
-void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes);
+/* The same, into a part of a user's block of `whole` bytes. One that no cache would keep is not read into them first.
+ */
+OPAL_INLINE void ompi_copy_into(void *to, const void *from, size_t length, int64_t whole)
+{
+    enum { SHORTEST_STREAMED = 2 << 20 };
+    if (OPAL_UNLIKELY(whole >= SHORTEST_STREAMED)) {
+        opal_copy_streaming(to, from, length);
+        opal_streaming_fence();
+    } else {
+        ompi_copy_bytes(to, from, length);
+    }
+}
+
+void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes, int64_t whole);
 void ompi_run_copy_data(ompi_run_t *run, ompi_data_t to, ompi_data_t from);
 
 /* Does nothing if either side is MPI_IN_PLACE, or both are the same. */
@@ -141,9 +158,23 @@ OPAL_INLINE void ompi_run_copy(ompi_run_t *run, ompi_data_t to, ompi_data_t from
         return;
     }
     if (from.bytes == to.bytes && ompi_data_is_contiguous(&from) && ompi_data_is_contiguous(&to)) {
-        ompi_run_copy_bytes(run, ompi_data_start(&to), ompi_data_start(&from), from.bytes);
+        ompi_run_copy_bytes(run, ompi_data_start(&to), ompi_data_start(&from), from.bytes, from.bytes);
     } else {
         ompi_run_copy_data(run, to, from);
+    }
+}
+
+/* The same, called for each piece of a stream in turn, while that piece is in the cache. */
+OPAL_INLINE void ompi_run_copy_piece(ompi_run_t *run, const ompi_data_t *to, const ompi_data_t *from, int64_t at,
+                                     int64_t piece)
+{
+    if (from->bytes > piece && from->bytes == to->bytes && ompi_data_is_contiguous(from) &&
+        ompi_data_is_contiguous(to)) {
+        const ompi_range_t part = ompi_range_within(from->bytes, at, piece);
+        ompi_run_copy_bytes(run, ompi_data_start(to) + part.at, ompi_data_start(from) + part.at, part.length,
+                            to->bytes);
+    } else if (at == 0) {
+        ompi_run_copy(run, *to, *from);
     }
 }
 

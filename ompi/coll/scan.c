@@ -10,9 +10,7 @@ OPAL_INLINE void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_r
                           void *result, bool is_inclusive)
 {
     const ompi_data_t data = ompi_reduction_data(reduction, mine);
-    const int64_t piece = reduction->bytes <= OMPI_BOARD_PIECE
-                              ? OMPI_BOARD_PIECE
-                              : ompi_team_piece(team) - ompi_team_piece(team) % reduction->element_size;
+    const int64_t piece = ompi_piece_length(reduction->bytes, ompi_team_piece(team), reduction->element_size);
     for (int64_t at = 0; at < reduction->bytes; at += piece) {
         const ompi_range_t part = ompi_range_within(reduction->bytes, at, piece);
         if (team->rank != team->size - 1) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ompi/coll/algorithms.h"
+#include "ompi/comm/neighbors.h"
 #include "opal/topo/topo.h"
 
 /* The levels at which a team may be split, widest first. */
@@ -191,6 +192,7 @@ void ompi_team_clear(ompi_team_t *team)
     }
     ompi_board_leave(team->board);
     free(team->seats);
+    free(team->edges);
     *team = ompi_team_of(team->comm);
 }
 
@@ -253,12 +255,33 @@ static void offer_boards(ompi_run_t *run, arrangement_t *arrangement)
     ompi_run_then(run, adopt_boards, arrangement);
 }
 
+/* False if memory ran out. */
+static bool learn_edges(ompi_run_t *run, ompi_team_t *team)
+{
+    const ompi_neighbors_t *graph = ompi_comm_neighbors(team->comm);
+    if (graph == NULL || graph->kind == MPI_CART || !team->shares_memory) {
+        return true;
+    }
+    int *places = ompi_run_scratch(run, graph->destination_count * (int64_t)sizeof *places);
+    team->edges = calloc((size_t)graph->source_count + 1, sizeof *team->edges);
+    if (places == NULL || team->edges == NULL) {
+        return false;
+    }
+    for (int i = 0; i < graph->destination_count; i++) {
+        places[i] = i;
+    }
+    const ompi_blocks_t send = {.first = ompi_data_of_bytes(places, sizeof *places)};
+    const ompi_blocks_t recv = {.first = ompi_data_of_bytes(team->edges, sizeof *team->edges)};
+    ompi_team_exchange_with_neighbors(run, team, &send, &recv, true);
+    return true;
+}
+
 static void split_and_offer(ompi_run_t *run, void *argument)
 {
     arrangement_t *arrangement = argument;
     ompi_team_t *whole = arrangement->whole;
     entry_t *entries = ompi_run_scratch(run, whole->size * (int64_t)sizeof *entries);
-    if (entries != NULL && split(whole, arrangement->profiles, entries)) {
+    if (entries != NULL && split(whole, arrangement->profiles, entries) && learn_edges(run, whole)) {
         offer_boards(run, arrangement);
     } else {
         ompi_team_clear(whole);

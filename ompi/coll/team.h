@@ -22,6 +22,7 @@ typedef struct ompi_team {
     bool crowded; /* some member's node has more ranks than processors */
     bool refused; /* of a whole team: when it was last arranged, some rank could not spare a board */
     struct ompi_board *board;
+    int *edges; /* of a graph that may have a board: for each source, this rank's place among its destinations */
 
     /* A team that spans nodes, or many caches of one, is split into groups, each led by its rank 0. */
     struct ompi_team *group;   /* ours; NULL unless the team is split */

@@ -78,7 +78,7 @@ int ompi_check_typed(const void *buffer, ompi_integers_t counts, ompi_integers_t
     if (err != MPI_SUCCESS || peers == 0) {
         return err;
     }
-    ompi_datatype_t **objects = calloc((size_t)peers, sizeof(ompi_datatype_t *));
+    ompi_datatype_t **objects = malloc((size_t)peers * sizeof(ompi_datatype_t *));
     if (objects == NULL) {
         return ompi_error_no_memory();
     }
@@ -86,6 +86,7 @@ int ompi_check_typed(const void *buffer, ompi_integers_t counts, ompi_integers_t
     int64_t total = 0;
     for (int i = 0; i < peers && err == MPI_SUCCESS; i++) {
         if (ompi_integers_at(counts, i) == 0) {
+            objects[i] = NULL;
             continue;
         }
         objects[i] = ompi_handle_find((uintptr_t)types[i], OMPI_KIND_DATATYPE);

@@ -1,0 +1,214 @@
+/* What the steps on a board are made of: writing a post, finding another's, and ending the round.
+ *
+ * Each step is first tried with its arguments where they are, since a copy of what has just been stored would wait for
+ * every earlier store, and so for the other core. */
+#ifndef OMPI_COLL_BOARD_ROUND_H
+#define OMPI_COLL_BOARD_ROUND_H
+
+#include "ompi/coll/board_layout.h"
+#include "ompi/transport/node.h"
+
+/* In a stream of short posts, lines are fetched this many rounds before they are written, and read. */
+enum { WRITE_AHEAD = 2, READ_AHEAD = 6 };
+
+typedef struct {
+    ompi_step_t step;
+    ompi_board_t *board;
+} board_step_t;
+
+OPAL_INLINE slot_t *slot_of(const ompi_board_t *board, int rank, uint64_t round)
+{
+    return &board->shared->desks[rank].slots[round % SLOTS];
+}
+
+OPAL_INLINE char *ring_of(const ompi_board_t *board, int rank)
+{
+    return board->rings + (size_t)rank * RING_BYTES;
+}
+
+OPAL_INLINE char *cell_of(const ompi_board_t *board, int writer, int reader)
+{
+    const int row = board->transposed ? reader : writer;
+    const int column = board->transposed ? writer : reader;
+    return board->cells +
+           ((size_t)row * (size_t)(board->size - 1) + (size_t)(column - (column > row))) * board->cell_size;
+}
+
+/* ---- Reading ---- */
+
+/* Where another member posts in this round. The traded slot that we write next is the one that it writes now. */
+OPAL_INLINE const slot_t *slot_to_read(const ompi_board_t *board, int rank)
+{
+    return board->way & TRADES_SLOTS ? &board->shared->traded_slots[board->own_slot]
+                                     : slot_of(board, rank, board->round);
+}
+
+OPAL_INLINE bool is_stamped(const ompi_board_t *board, const slot_t *slot)
+{
+    return atomic_load_explicit(&slot->stamp, memory_order_acquire) == board->round + 1;
+}
+
+/* In a crowded team, waits a little for a stamp if yielding could not bring it sooner. Returns whether it came. */
+bool ompi_board_spin_for(ompi_board_t *board, const slot_t *slot);
+
+/* The slot of a member that has posted, or NULL. If the post should be `length` bytes and fill the slot's second line,
+ * that is fetched beside the first, and not after it. */
+OPAL_INLINE const slot_t *find_post(ompi_board_t *board, int rank, int64_t length)
+{
+    const slot_t *slot = slot_to_read(board, rank);
+    if (length > FIRST_LINE_BYTES && length <= SLOT_BYTES) {
+        __builtin_prefetch(slot->bytes + FIRST_LINE_BYTES);
+    }
+    if (!is_stamped(board, slot) && !(board->team->crowded && ompi_board_spin_for(board, slot))) {
+        return NULL;
+    }
+    /* Unless the poster has got that far, the line is still here from its last use. */
+    if (board->way == ONE_WAY) {
+        __builtin_prefetch(slot_of(board, rank, board->round + READ_AHEAD));
+    }
+    return slot;
+}
+
+/* Whether the `count` members from `first` on, other than this one, have posted. */
+OPAL_INLINE bool have_posted(ompi_run_t *run, ompi_board_t *board, int first, int count, int64_t length)
+{
+    for (int i = run->cursor; i < count; i++) {
+        if (first + i != board->rank && find_post(board, first + i, length) == NULL) {
+            run->cursor = i;
+            return false;
+        }
+    }
+    run->cursor = 0;
+    return true;
+}
+
+OPAL_INLINE const char *bytes_of(const ompi_board_t *board, int rank, const slot_t *slot)
+{
+    if (slot->position == IN_SLOT) {
+        return slot->bytes;
+    }
+    return slot->position == IN_CELL ? cell_of(board, rank, board->rank) : ring_of(board, rank) + slot->position;
+}
+
+OPAL_INLINE void unpack(const ompi_data_t *data, int64_t at, const char *from, int64_t length)
+{
+    if (OPAL_LIKELY(ompi_data_is_contiguous(data))) {
+        ompi_copy_into(ompi_data_start(data) + at, from, (size_t)length, data->bytes);
+    } else if (length != 0) {
+        ompi_data_unpack(data, at, from, (size_t)length);
+    }
+}
+
+/* ---- Writing ---- */
+
+typedef struct {
+    slot_t *slot; /* NULL if slower members still need the space */
+    char *bytes;  /* unless the post is dealt to more than one member */
+    uint32_t position;
+    ompi_probe_t probe;
+} place_t;
+
+void ompi_board_wake_members(const ompi_board_t *board);
+
+OPAL_INLINE void announce(const ompi_board_t *board)
+{
+    if (OPAL_UNLIKELY(ompi_shm_has_sleepers())) {
+        ompi_board_wake_members(board);
+    }
+}
+
+OPAL_INLINE bool has_slot(const ompi_board_t *board)
+{
+    return board->round - board->all_finished < SLOTS;
+}
+
+/* The same, after a look at how far the others have come. */
+bool ompi_board_find_slot(ompi_board_t *board);
+
+/* The position of a post in this member's ring, or NO_ROOM if that or its slot is still needed. */
+uint32_t ompi_board_claim_ring(ompi_board_t *board, uint32_t length, way_t way);
+
+/* A long post is written with the stores that have lately been the faster. These two go around that. */
+ompi_probe_t ompi_board_choose_stores(ompi_board_t *board, uint32_t length);
+void ompi_board_finish_stores(ompi_board_t *board, uint32_t length, ompi_probe_t probe);
+
+OPAL_INLINE place_t begin_post(ompi_board_t *board, uint32_t length, way_t way)
+{
+    const bool is_in_cells = (way & TRADES_CELLS) != 0 && (length > SLOT_BYTES || board->size != 2);
+    const bool is_in_ring = length > SLOT_BYTES && !is_in_cells;
+    const uint32_t position = is_in_ring ? ompi_board_claim_ring(board, length, way) : is_in_cells ? IN_CELL : IN_SLOT;
+    if (is_in_ring ? position == NO_ROOM
+                   : !(way & TRADES_SLOTS) && OPAL_UNLIKELY(!has_slot(board)) && !ompi_board_find_slot(board)) {
+        return (place_t){0};
+    }
+    board->way = way;
+    board->transposed ^= (way & TRADES_CELLS) != 0;
+    slot_t *slot =
+        way & TRADES_SLOTS ? &board->shared->traded_slots[board->own_slot] : slot_of(board, board->rank, board->round);
+    board->own_slot ^= (way & TRADES_SLOTS) != 0;
+    if (way == ONE_WAY && board->round + WRITE_AHEAD - board->all_finished < SLOTS) {
+        opal_cpu_prefetch_for_write(slot_of(board, board->rank, board->round + WRITE_AHEAD));
+    }
+    if (position == IN_SLOT || (is_in_cells && board->size != 2)) {
+        return (place_t){slot, slot->bytes, position, {0}};
+    }
+    /* Lines that this member has just read are at hand. Any others may have to be taken from their last reader. */
+    const uint32_t warm = is_in_cells ? board->warm + board->warm / 8 : 0;
+    return (place_t){
+        slot, is_in_cells ? cell_of(board, board->rank, 1 - board->rank) : ring_of(board, board->rank) + position,
+        position, length >= warm + OMPI_STORES_SHORTEST ? ompi_board_choose_stores(board, length) : (ompi_probe_t){0}};
+}
+
+OPAL_INLINE void pack(const ompi_data_t *data, int64_t at, char *to, int64_t length, bool streams)
+{
+    if (OPAL_UNLIKELY(!ompi_data_is_contiguous(data))) {
+        if (length != 0) {
+            ompi_data_pack(data, at, to, (size_t)length);
+        }
+    } else if (streams) {
+        opal_copy_streaming(to, ompi_data_start(data) + at, (size_t)length);
+    } else {
+        ompi_copy_bytes(to, ompi_data_start(data) + at, (size_t)length);
+    }
+}
+
+/* The slot is written last and in one go, since readers that poll it take the line away after every store. */
+OPAL_INLINE void finish_post(ompi_board_t *board, place_t place, uint32_t length)
+{
+    if (place.probe.streaming || place.probe.ticks != 0) {
+        ompi_board_finish_stores(board, length, place.probe);
+    }
+    place.slot->length = length;
+    place.slot->position = place.position;
+    atomic_store_explicit(&place.slot->stamp, board->round + 1, memory_order_release);
+    announce(board);
+}
+
+OPAL_INLINE void end_round(ompi_board_t *board)
+{
+    if ((board->way & TRADES_CELLS) != 0 && board->size == 2) {
+        board->warm = slot_to_read(board, 1 - board->rank)->length;
+    }
+    board->round++;
+    board->way = ONE_WAY;
+    board->starts[board->round % SLOTS] = board->ring_end;
+    desk_t *desk = &board->shared->desks[board->rank];
+    atomic_store_explicit(&desk->finished, board->round, memory_order_release);
+    if (board->round % ROUGH_ROUNDS == 0) {
+        atomic_store_explicit(&desk->roughly_finished, board->round, memory_order_release);
+    }
+    /* A poster may be waiting for room. */
+    announce(board);
+}
+
+/* How a pair posts up to `longest` bytes. Two lines are faster in slots that are not traded, where polling disturbs
+ * their writer less. */
+OPAL_INLINE way_t way_to_share(const ompi_board_t *board, int64_t longest)
+{
+    if (board->size != 2) {
+        return MUTUAL;
+    }
+    return MUTUAL | (longest <= FIRST_LINE_BYTES ? TRADES_SLOTS : longest > SLOT_BYTES ? TRADES_CELLS : 0);
+}
+
+#endif
