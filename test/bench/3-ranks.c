@@ -1,5 +1,6 @@
 /* Three ranks on two processors: the least that is neither a pair nor a power of two.
  * ranks: 3
+ * floor: yes
  */
 #include "test/bench/collectives.h"
 

@@ -1,5 +1,6 @@
 /* Eight ranks that take turns on two processors.
  * ranks: 8
+ * floor: yes
  */
 #include "test/bench/collectives.h"
 

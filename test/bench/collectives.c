@@ -1,5 +1,6 @@
 /* Collectives of two ranks, each on its own processor.
  * hop: barrier
+ * floor: cached streaming
  */
 #include "test/bench/collectives.h"
 
