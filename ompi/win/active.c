@@ -1,5 +1,5 @@
-/* Active-target synchronisation. Accesses are completed at their targets first; then a barrier, a counter in
- * shared memory or a message tells the targets so, each of which orders memory as a release and an acquire do. */
+/* Active-target synchronisation. A target learns that accesses are done from a barrier or from a counter in its
+ * control, each of which orders memory as a release and an acquire do. */
 #include <stdlib.h>
 
 #include "ompi/coll/coll.h"
@@ -11,13 +11,6 @@ typedef struct ompi_members {
     int count;
     ompi_target_t *targets[];
 } members_t;
-
-/* The origins that complete by message. */
-typedef struct ompi_posts {
-    int count;
-    int completed;
-    ompi_transfer_t completions[];
-} posts_t;
 
 int ompi_win_fence(int assertions, ompi_win_t *win)
 {
@@ -57,7 +50,7 @@ static int find_members(const ompi_group_t *group, ompi_win_t *win, members_t **
 }
 
 /* Both sides of a pair get the same answer. */
-static bool signals_in_place(const ompi_win_t *win, const ompi_target_t *partner)
+static bool posts_in_place(const ompi_win_t *win, const ompi_target_t *partner)
 {
     return partner->control != NULL && win->neighbour_count <= OMPI_POST_WORDS * OMPI_POST_WORD_BITS;
 }
@@ -77,7 +70,7 @@ static void wake(const ompi_win_t *win, const ompi_target_t *partner)
 
 static void announce_post(const ompi_win_t *win, const ompi_target_t *origin)
 {
-    if (!signals_in_place(win, origin)) {
+    if (!posts_in_place(win, origin)) {
         ompi_win_send(win, origin->rank, OMPI_TAG_POST, "", 0);
         return;
     }
@@ -96,35 +89,18 @@ int ompi_win_post(const ompi_group_t *group, int assertions, ompi_win_t *win)
     if (err != MPI_SUCCESS) {
         return err;
     }
-    size_t by_message = 0;
-    for (int i = 0; i < origins->count; i++) {
-        by_message += !signals_in_place(win, origins->targets[i]);
+    for (int i = 0; i < origins->count && (assertions & MPI_MODE_NOCHECK) == 0; i++) {
+        announce_post(win, origins->targets[i]);
     }
-    posts_t *posts = malloc(sizeof *posts + by_message * sizeof posts->completions[0]);
-    if (posts == NULL) {
-        free(origins);
-        return ompi_error_no_memory();
-    }
-    *posts = (posts_t){0};
-    for (int i = 0; i < origins->count; i++) {
-        const ompi_target_t *origin = origins->targets[i];
-        if ((assertions & MPI_MODE_NOCHECK) == 0) {
-            announce_post(win, origin);
-        }
-        if (signals_in_place(win, origin)) {
-            win->completions++;
-        } else {
-            ompi_win_start_recv(win, &posts->completions[posts->count++], origin->rank, OMPI_TAG_COMPLETE, NULL, 0);
-        }
-    }
-    win->posts = posts;
+    win->completions += (uint64_t)origins->count;
+    win->posted = true;
     free(origins);
     return MPI_SUCCESS;
 }
 
 static int await_post(const ompi_win_t *win, ompi_target_t *target)
 {
-    if (!signals_in_place(win, target)) {
+    if (!posts_in_place(win, target)) {
         ompi_transfer_t post;
         ompi_win_start_recv(win, &post, target->rank, OMPI_TAG_POST, NULL, 0);
         return ompi_request_wait(&post.request);
@@ -150,56 +126,47 @@ int ompi_win_start(const ompi_group_t *group, int assertions, ompi_win_t *win)
     return err;
 }
 
-static void announce_completion(const ompi_win_t *win, const ompi_target_t *target)
-{
-    if (signals_in_place(win, target)) {
-        /* Release: the sum carries the accesses of every origin that has added to it. */
-        atomic_fetch_add_explicit(&target->control->completions, 1, memory_order_release);
-        wake(win, target);
-    } else {
-        ompi_win_send(win, target->rank, OMPI_TAG_COMPLETE, "", 0);
-    }
-}
-
 int ompi_win_complete(ompi_win_t *win)
 {
     members_t *starts = win->starts;
     if (starts == NULL) {
         return ompi_error(MPI_ERR_RMA_SYNC, "this process has not called MPI_Win_start");
     }
-    const int err = ompi_win_complete_accesses(win, NULL, OMPI_COMPLETE_AT_TARGET);
+    int err = MPI_SUCCESS;
     for (int i = 0; i < starts->count; i++) {
-        starts->targets[i]->epoch = OMPI_EPOCH_NONE;
-        announce_completion(win, starts->targets[i]);
+        const int failure =
+            starts->targets[i]->control == NULL ? ompi_channel_end_epoch(win, starts->targets[i]) : MPI_SUCCESS;
+        err = err ? err : failure;
+    }
+    if (!opal_list_is_empty(&win->busy_channels)) {
+        /* This also sets off the batches for all targets of this node together. */
+        ompi_channels_complete(win, NULL, OMPI_COMPLETE_AT_ORIGIN);
+    }
+    for (int i = 0; i < starts->count; i++) {
+        ompi_target_t *target = starts->targets[i];
+        target->epoch = OMPI_EPOCH_NONE;
+        if (target->control != NULL) {
+            ompi_channels_complete(win, target, OMPI_COMPLETE_AT_TARGET);
+            ompi_control_count_completion(target->control);
+            wake(win, target);
+        }
     }
     win->starts = NULL;
     free(starts);
-    return err;
+    return err ? err : ompi_win_take_failure(win);
 }
 
 /* Closes the exposure epoch if all its origins have completed, and returns whether it is closed. */
 static bool close_posts(ompi_win_t *win)
 {
-    posts_t *posts = win->posts;
-    if (posts == NULL) {
-        return true;
-    }
-    if (atomic_load_explicit(&win->control->completions, memory_order_acquire) < win->completions) {
-        return false;
-    }
-    for (; posts->completed < posts->count; posts->completed++) {
-        if (!posts->completions[posts->completed].request.complete) {
-            return false;
-        }
-    }
-    win->posts = NULL;
-    free(posts);
-    return true;
+    win->posted =
+        win->posted && atomic_load_explicit(&win->control->completions, memory_order_acquire) < win->completions;
+    return !win->posted;
 }
 
 static int check_posted(const ompi_win_t *win)
 {
-    return win->posts != NULL ? MPI_SUCCESS : ompi_error(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_post is open");
+    return win->posted ? MPI_SUCCESS : ompi_error(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_post is open");
 }
 
 int ompi_win_wait(ompi_win_t *win)

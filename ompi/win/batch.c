@@ -50,6 +50,7 @@ ompi_batch_t *ompi_batch_take(bool is_near)
     }
     batch->letter.length = 0;
     batch->letter.reply_length = 0;
+    batch->letter.effort = 0;
     batch->letter.probe = (ompi_probe_t){0};
     batch->chosen_for = 0;
     batch->delivery_count = 0;

@@ -27,6 +27,7 @@ typedef struct ompi_batch {
     ompi_trailer_t trailer;
     ompi_transfer_t send;
     ompi_transfer_t reply;
+    ompi_transfer_t bulk; /* if the trailer announces one */
 } ompi_batch_t;
 
 /* An empty batch with room for OMPI_NEAR_BATCH_SIZE bytes if it `is_near`, else for OMPI_BATCH_SIZE; or NULL. */

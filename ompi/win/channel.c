@@ -10,6 +10,8 @@
 enum {
     /* From here on, the copy into a batch costs more than sharing a system call saves. */
     SMALLEST_LONE_COPY = 4 << 10,
+    /* From here on, the copies into and out of batches for another node cost more than a handshake. */
+    SMALLEST_BULK = 256 << 10,
 };
 
 typedef ompi_batch_t batch_t;
@@ -25,8 +27,8 @@ typedef struct ompi_channel {
     batch_t *open;       /* being filled; it has a place in `in_flight` */
     uint64_t sent;
     uint64_t retired;
-    uint64_t last_with_results;
-    uint64_t last_with_lock;
+    uint64_t last_with_results; /* or with anything else that completion at the origin waits for */
+    uint64_t last_obstacle;     /* it may wait at the target, for a lock or a bulk transfer */
     uint64_t awaited;
     ompi_epoch_t lock; /* asked for and not released */
     opal_link_t link;  /* in the window's busy channels, unless all is retired */
@@ -64,7 +66,10 @@ static void send_open_batch(channel_t *channel)
     char *reply = mempcpy(letter->records + letter->length, &batch->trailer, sizeof batch->trailer);
     letter->length += sizeof batch->trailer;
     const int rank = channel->target->rank;
-    ompi_win_start_recv(channel->win, &batch->reply, rank, OMPI_TAG_REPLY, reply, letter->reply_length);
+    batch->reply.request.complete = true;
+    if (ompi_trailer_wants_reply(&batch->trailer)) {
+        ompi_win_start_recv(channel->win, &batch->reply, rank, OMPI_TAG_REPLY, reply, letter->reply_length);
+    }
     ompi_win_start_send(channel->win, &batch->send, rank, OMPI_TAG_SERVICE, letter->records, letter->length);
 }
 
@@ -112,6 +117,11 @@ static void deliver(channel_t *channel, const batch_t *batch)
     (void)is_accepted(channel, &reply, &channel->win->failure);
 }
 
+static bool is_sent(const batch_t *batch)
+{
+    return batch->send.request.complete && (batch->trailer.bulk_length == 0 || batch->bulk.request.complete);
+}
+
 /* Retires the batches that have been carried out, and returns whether there were any. */
 static bool advance(channel_t *channel)
 {
@@ -119,7 +129,7 @@ static bool advance(channel_t *channel)
     while (channel->retired < channel->sent) {
         batch_t *batch = channel->in_flight[channel->retired % OMPI_BATCHES_IN_FLIGHT];
         if (channel->is_near ? !ompi_mailer_collect(&channel->mailer, channel->retired, &batch->letter)
-                             : !batch->reply.request.complete || !batch->send.request.complete) {
+                             : !batch->reply.request.complete || !is_sent(batch)) {
             break;
         }
         ompi_probe_t probe = batch->letter.probe;
@@ -131,7 +141,7 @@ static bool advance(channel_t *channel)
                                      (batch->letter.length + batch->letter.reply_length));
             ompi_stores_learn(&channel->stores, &channel->advice, batch->chosen_for, probe);
         }
-        ompi_batch_give_back(batch, channel->is_near && channel->mailer.mailbox != NULL);
+        ompi_batch_give_back(batch, channel->is_near && batch->letter.slot != NULL);
         channel->retired++;
     }
     if (channel->retired == before) {
@@ -208,8 +218,8 @@ static int open_batch(channel_t *channel)
         if (channel->open != NULL) {
             send_open_batch(channel);
         }
-        /* Nothing may overtake a batch that waits for its lock. */
-        if (channel->sent - channel->retired < OMPI_BATCHES_IN_FLIGHT && channel->retired >= channel->last_with_lock) {
+        /* Nothing may overtake a batch that waits at the target. */
+        if (channel->sent - channel->retired < OMPI_BATCHES_IN_FLIGHT && channel->retired >= channel->last_obstacle) {
             break;
         }
         if (!advance(channel)) {
@@ -222,9 +232,9 @@ static int open_batch(channel_t *channel)
     }
     const ompi_epoch_t epoch = ompi_target_epoch(channel->win, channel->target);
     if (!channel->is_near && epoch >= OMPI_EPOCH_SHARED && channel->lock == OMPI_EPOCH_NONE) {
-        batch->trailer.lock = (uint16_t)epoch;
+        batch->trailer.lock = (uint8_t)epoch;
         channel->lock = epoch;
-        channel->last_with_lock = channel->sent + 1;
+        channel->last_obstacle = channel->sent + 1;
     }
     if (!is_busy(channel)) {
         opal_list_append(&channel->win->busy_channels, &channel->link);
@@ -253,6 +263,7 @@ OPAL_INLINE ompi_written_t write_record(channel_t *channel, const ompi_access_t 
                                                      room_in_open_batch(channel), letter->probe.streaming);
     ompi_probe_stop(&letter->probe, start);
     letter->length += written.record_size;
+    letter->effort += written.effort;
     return written;
 }
 
@@ -274,6 +285,7 @@ int ompi_channel_access_briefly(channel_t *channel, ompi_record_t record, const 
     ompi_letter_t *letter = &channel->open->letter;
     ompi_record_t *place = (ompi_record_t *)(letter->records + letter->length);
     letter->length += ompi_record_size(&record);
+    letter->effort += ompi_record_effort(record.action, 1);
     if (result != NULL) {
         expect_result(channel, (delivery_t){.data.base = result, .bytes = record.bytes});
     }
@@ -312,6 +324,49 @@ static int write_records(channel_t *channel, const ompi_access_t *access, ompi_r
     return MPI_SUCCESS;
 }
 
+static bool is_copy_of_one_run(const ompi_access_t *access)
+{
+    return !ompi_action_is_update(access->update.action) && ompi_data_is_contiguous(access->shape) &&
+           ompi_data_is_contiguous(access->origin != NULL ? access->origin : access->result);
+}
+
+static bool is_bulk(const channel_t *channel, const ompi_access_t *access)
+{
+    return access->bytes >= SMALLEST_BULK && !channel->is_near && channel->verdict_size == 0 &&
+           is_copy_of_one_run(access);
+}
+
+static OPAL_NOINLINE int write_bulk(channel_t *channel, const ompi_access_t *access, ompi_request_t *request)
+{
+    int err = make_room(channel);
+    batch_t *batch = channel->open;
+    err = err ? err : ompi_batch_make_room_for_delivery(batch);
+    if (err != MPI_SUCCESS) {
+        return err;
+    }
+    batch->trailer.bulk_is_put = access->origin != NULL;
+    batch->trailer.bulk_offset = access->address + access->shape->type->true_lower_bound;
+    batch->trailer.bulk_length = access->bytes;
+    expect_result(channel, (delivery_t){.request = request});
+    send_open_batch(channel);
+    channel->last_obstacle = channel->sent;
+    const int rank = channel->target->rank;
+    const size_t length = (size_t)access->bytes;
+    if (access->origin != NULL) {
+        ompi_win_start_send(channel->win, &batch->bulk, rank, OMPI_TAG_BULK_PUT, ompi_data_start(access->origin),
+                            length);
+    } else {
+        ompi_win_start_recv(channel->win, &batch->bulk, rank, OMPI_TAG_BULK_GET, ompi_data_start(access->result),
+                            length);
+    }
+    return MPI_SUCCESS;
+}
+
+static int write_access(channel_t *channel, const ompi_access_t *access, ompi_request_t *request)
+{
+    return (is_bulk(channel, access) ? write_bulk : write_records)(channel, access, request);
+}
+
 static int destroy_request(ompi_request_t *request)
 {
     ompi_request_close(request);
@@ -330,7 +385,7 @@ static OPAL_NOINLINE int write_with_request(channel_t *channel, const ompi_acces
         free(request);
         return err;
     }
-    err = write_records(channel, access, request);
+    err = write_access(channel, access, request);
     if (err != MPI_SUCCESS) {
         (void)destroy_request(request);
         return err;
@@ -374,9 +429,8 @@ static OPAL_NOINLINE int make_room_for_whole(channel_t *channel, const ompi_acce
 
 static bool is_lone_copy(const channel_t *channel, const ompi_access_t *access)
 {
-    return access->bytes >= SMALLEST_LONE_COPY && channel->is_near && !ompi_action_is_update(access->update.action) &&
-           ompi_mailer_is_alone(&channel->mailer) && ompi_data_is_contiguous(access->shape) &&
-           ompi_data_is_contiguous(access->origin != NULL ? access->origin : access->result);
+    return access->bytes >= SMALLEST_LONE_COPY && channel->is_near && ompi_mailer_is_alone(&channel->mailer) &&
+           is_copy_of_one_run(access);
 }
 
 int ompi_channel_access(ompi_win_t *win, ompi_target_t *target, const ompi_access_t *access,
@@ -395,8 +449,10 @@ int ompi_channel_access(ompi_win_t *win, ompi_target_t *target, const ompi_acces
     if (is_lone_copy(channel, access)) {
         return ompi_access_copy_across(&channel->mailer.site, access);
     }
-    return request_out != NULL && access->result != NULL ? write_with_request(channel, access, request_out)
-                                                         : write_records(channel, access, NULL);
+    if (request_out != NULL && (access->result != NULL || is_bulk(channel, access))) {
+        return write_with_request(channel, access, request_out);
+    }
+    return write_access(channel, access, NULL);
 }
 
 int ompi_channel_lock(ompi_win_t *win, ompi_target_t *target)
@@ -413,11 +469,29 @@ int ompi_channel_unlock(ompi_target_t *target)
     }
     const int err = make_room(channel);
     if (err == MPI_SUCCESS) {
-        channel->open->trailer.unlock = (uint16_t)channel->lock;
+        channel->open->trailer.unlock = (uint8_t)channel->lock;
         channel->lock = OMPI_EPOCH_NONE;
         send_open_batch(channel);
     }
     return err;
+}
+
+int ompi_channel_end_epoch(ompi_win_t *win, ompi_target_t *target)
+{
+    int err = open_channel(win, target);
+    channel_t *channel = target->channel;
+    err = err ? err : make_room(channel);
+    if (err != MPI_SUCCESS) {
+        return err;
+    }
+    channel->open->trailer.completes = true;
+    send_open_batch(channel);
+    for (uint64_t number = channel->retired; number < channel->sent; number++) {
+        if (channel->verdict_size != 0 || !is_sent(channel->in_flight[number % OMPI_BATCHES_IN_FLIGHT])) {
+            channel->last_with_results = channel->sent;
+        }
+    }
+    return MPI_SUCCESS;
 }
 
 /* Sends what is open, and returns how many batches must retire. What other threads issue later is not waited for. */

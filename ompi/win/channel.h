@@ -1,8 +1,8 @@
 /* Channels: the origin's side of accesses to memory that it cannot map.
  *
  * Accesses are written as records into a batch, which leaves when it is full or somebody wants it complete. Operands
- * are copied at once. The functions here may wait, for room or for completion. Errors that arise at the target are
- * kept in the window's `failure`. */
+ * are copied at once, but for long puts to other nodes. The functions here may wait, for room or for completion. Errors
+ * that arise at the target are kept in the window's `failure`. */
 #ifndef OMPI_WIN_CHANNEL_H
 #define OMPI_WIN_CHANNEL_H
 
@@ -26,6 +26,10 @@ OPAL_MUST_CHECK int ompi_channel_lock(ompi_win_t *win, ompi_target_t *target);
 
 /* Releases that lock, if it was asked for, behind all accesses so far. It does not wait for them. */
 OPAL_MUST_CHECK int ompi_channel_unlock(ompi_target_t *target);
+
+/* Has a target on another node count a completion behind all accesses so far. Once they are complete at the origin,
+ * that needs nothing more of this rank. */
+OPAL_MUST_CHECK int ompi_channel_end_epoch(ompi_win_t *win, ompi_target_t *target);
 
 /* Completes what has been issued to one target, or to all for NULL. */
 void ompi_channels_complete(ompi_win_t *win, const ompi_target_t *target, ompi_completion_t completion);

@@ -16,7 +16,7 @@ typedef struct ompi_region {
     uint64_t position;  /* within the block */
 } ompi_region_t;
 
-/* Post and complete reach so many ranks of a node through a control, and any others by messages. */
+/* A post reaches so many ranks of a node through a control, and any others by messages. */
 enum { OMPI_POST_WORDS = 7, OMPI_POST_WORD_BITS = 64 };
 
 typedef struct ompi_control {
@@ -41,6 +41,13 @@ typedef struct ompi_control {
     /* Set while this rank updates any rank's memory with an atomic instruction. */
     alignas(OPAL_FALSE_SHARING) atomic_bool updating;
 } ompi_control_t;
+
+/* Tells a target that one origin's epoch of MPI_Win_start is over. */
+static inline void ompi_control_count_completion(ompi_control_t *control)
+{
+    /* Release: the sum carries the accesses of every origin that has added to it. */
+    atomic_fetch_add_explicit(&control->completions, 1, memory_order_release);
+}
 
 /* Waits for a flag that is set only around plain copies, so that its holder needs nothing but a processor. */
 static inline void ompi_guard_await(const atomic_bool *flag)

@@ -8,8 +8,11 @@
 #include "opal/util/tunable.h"
 
 enum {
-    /* About the cost of the two system calls that an update takes without the target. */
-    PATIENCE_NS = 4000,
+    /* The origin waits about as long as doing without the target would take. */
+    LEAST_PATIENCE_NS = 4000,
+    NS_PER_EFFORT = 500,
+    /* Where ranks outnumber processors, the target's turn comes no sooner than this much is done. */
+    EFFORT_OF_A_TURN = 16,
     LOOKS_PER_CLOCK_READING = 8,
     /* How many fruitless looks at its mailboxes a target makes before it waits for a knock again. */
     MOST_IDLE_LOOKS = 4096,
@@ -74,10 +77,7 @@ int ompi_mailer_open(ompi_mailer_t *mailer, ompi_win_t *win, ompi_target_t *targ
 {
     const int local_rank = ompi_comm_peer(win->comm, target->rank)->local_rank;
     *mailer = (ompi_mailer_t){{win, target, .pid = ompi_shm_reachable_pid(local_rank)}, .local_rank = local_rank};
-    if (ompi_progress_state.yields && mailer->site.pid != 0) {
-        /* Where ranks outnumber processors, waiting for the target costs more than any system call. */
-        return MPI_SUCCESS;
-    }
+    mailer->is_crowded = ompi_progress_state.yields && mailer->site.pid != 0;
     mailer->mailbox = opal_heap_allocate(sizeof *mailer->mailbox, &mailer->block);
     if (mailer->mailbox == NULL) {
         return ompi_error_no_memory();
@@ -97,8 +97,10 @@ static void carry_out(const ompi_mailer_t *mailer, ompi_letter_t *letter)
 void ompi_mailer_post(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *letter)
 {
     mailbox_t *mailbox = mailer->mailbox;
-    if (mailbox == NULL) {
+    if (mailer->is_crowded && letter->effort <= EFFORT_OF_A_TURN && claim(mailbox, number)) {
+        letter->slot = NULL;
         carry_out(mailer, letter);
+        end_claim(mailbox, number);
         return;
     }
     slot_t *slot = number == mailer->collected ? &mailbox->shuttle : &mailbox->slots[number % OMPI_BATCHES_IN_FLIGHT];
@@ -122,21 +124,26 @@ void ompi_mailer_post(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *let
     }
 }
 
-bool ompi_mailer_is_alone(const ompi_mailer_t *mailer)
+static bool is_missed(const mailbox_t *mailbox)
 {
-    return mailer->mailbox == NULL || atomic_load_explicit(&mailer->mailbox->missed, memory_order_relaxed);
+    return atomic_load_explicit(&mailbox->missed, memory_order_relaxed);
 }
 
-static bool has_lost_patience(ompi_mailer_t *mailer)
+bool ompi_mailer_is_alone(const ompi_mailer_t *mailer)
 {
-    if (mailer->site.pid == 0 || ++mailer->looks % LOOKS_PER_CLOCK_READING != 0) {
+    return mailer->is_crowded || is_missed(mailer->mailbox);
+}
+
+static bool has_lost_patience(ompi_mailer_t *mailer, const ompi_letter_t *letter)
+{
+    if (mailer->site.pid == 0 || (!mailer->is_crowded && ++mailer->looks % LOOKS_PER_CLOCK_READING != 0)) {
         return false;
     }
     const int64_t now = opal_clock_ns();
     if (mailer->waiting_since == 0) {
         mailer->waiting_since = now;
     }
-    if (now - mailer->waiting_since < PATIENCE_NS) {
+    if (now - mailer->waiting_since < OPAL_MAX(LEAST_PATIENCE_NS, (int64_t)letter->effort * NS_PER_EFFORT)) {
         return false;
     }
     mailer->waiting_since = 0;
@@ -146,10 +153,11 @@ static bool has_lost_patience(ompi_mailer_t *mailer)
 bool ompi_mailer_collect(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *letter)
 {
     mailbox_t *mailbox = mailer->mailbox;
-    if (mailbox == NULL) {
+    slot_t *slot = letter->slot;
+    if (slot == NULL) {
+        mailer->collected++;
         return true;
     }
-    slot_t *slot = letter->slot;
     /* Acquire: the reply and the target's stores come before this state. */
     if (atomic_load_explicit(&slot->state, memory_order_acquire) == served_state(number)) {
         if (ompi_letter_is_brief(letter)) {
@@ -160,7 +168,7 @@ bool ompi_mailer_collect(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *
         if (OPAL_UNLIKELY(opal_memcheck_is_on)) {
             opal_memcheck_define(letter->records + letter->length, letter->reply_length);
         }
-    } else if ((ompi_mailer_is_alone(mailer) || has_lost_patience(mailer)) && claim(mailbox, number)) {
+    } else if ((is_missed(mailbox) || has_lost_patience(mailer, letter)) && claim(mailbox, number)) {
         atomic_store_explicit(&mailbox->missed, true, memory_order_relaxed);
         carry_out(mailer, letter);
         atomic_store_explicit(&slot->state, served_state(number), memory_order_relaxed);
@@ -182,9 +190,6 @@ bool ompi_mailer_collect(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *
 
 void ompi_mailer_close(const ompi_mailer_t *mailer)
 {
-    if (mailer->mailbox == NULL) {
-        return;
-    }
     atomic_store(&mailer->mailbox->closing, true);
     ompi_shm_wake(mailer->local_rank);
     for (ompi_wait_t wait = {0}; atomic_load(&mailer->mailbox->attention) != DEAF;) {
@@ -292,7 +297,7 @@ static bool look(ompi_task_t *task)
     mailbox_t *mailbox = listener->mailbox;
     const bool served = serve_next(listener);
     listener->idle_looks = served ? 0 : listener->idle_looks + listener_count;
-    if (atomic_load_explicit(&mailbox->missed, memory_order_relaxed)) {
+    if (is_missed(mailbox)) {
         atomic_store_explicit(&mailbox->missed, false, memory_order_relaxed);
         listener->idle_looks = 0;
     }

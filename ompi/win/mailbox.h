@@ -20,8 +20,9 @@ typedef struct ompi_letter {
     size_t start;       /* of them within it */
     size_t length;
     size_t reply_length;
+    uint32_t effort;               /* the sum of its records' */
     ompi_probe_t probe;            /* if it is timed, the target adds its ticks */
-    struct ompi_letter_slot *slot; /* that announces it */
+    struct ompi_letter_slot *slot; /* that announces it; NULL if the origin carried it out at once */
 } ompi_letter_t;
 
 /* Whether a letter and its reply travel in the line that announces them, so that no other rank sees its block. */
@@ -55,7 +56,8 @@ static inline void ompi_probe_prefetch(ompi_probe_t probe, const char *bytes, si
 typedef struct ompi_mailer {
     ompi_site_t site; /* its pid is 0 without cross-process copies */
     int local_rank;
-    struct ompi_mailbox *mailbox; /* NULL if the origin always works alone */
+    struct ompi_mailbox *mailbox;
+    bool is_crowded; /* ranks outnumber processors, so the origin does alone what takes little effort */
     opal_block_t block;
     uint64_t collected;
     unsigned looks;

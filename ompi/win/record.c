@@ -17,23 +17,27 @@ enum {
 _Static_assert(sizeof(record_t) + SLACK <= OMPI_RECORD_OVERHEAD, "the overhead must be covered");
 _Static_assert(OMPI_RECORD_OVERHEAD + 3 * OMPI_LARGEST_ELEMENT <= OMPI_RECORD_ROOM, "an element must fit");
 
-/* Lists runs while they, at `cost` a byte, stay within `budget`, and then up to the end of an element. */
-static OPAL_NOINLINE void write_runs(const ompi_access_t *access, int64_t position, int64_t left, int64_t budget,
-                                     int64_t cost, record_t *record)
+/* Lists runs while they, at `cost` a byte, stay within `budget`, and then up to the end of an element. Returns the
+ * number of blocks. */
+static OPAL_NOINLINE int64_t write_runs(const ompi_access_t *access, int64_t position, int64_t left, int64_t budget,
+                                        int64_t cost, record_t *record)
 {
     const int64_t element = (int64_t)access->update.element_size;
     ompi_run_t *runs = (ompi_run_t *)(record + 1);
     ompi_cursor_t cursor;
     ompi_cursor_seek(&cursor, access->shape->type->layout, position);
     int64_t bytes = 0;
+    int64_t blocks = 0;
     while (bytes < left && (budget >= cost || bytes % element != 0)) {
         const int64_t limit = budget >= cost ? OPAL_MIN(left - bytes, budget / cost) : element - bytes % element;
         const ompi_run_t run = ompi_cursor_next(&cursor, limit);
         runs[record->run_count++] = run;
         bytes += run.count * run.length;
+        blocks += run.count;
         budget -= (int64_t)sizeof run + cost * run.count * run.length;
     }
     record->bytes = (uint16_t)bytes;
+    return blocks;
 }
 
 OPAL_INLINE void store(char *to, const char *from, size_t length, bool streaming)
@@ -61,8 +65,9 @@ ompi_written_t ompi_record_write(const ompi_access_t *access, int64_t position, 
     const size_t operands = ompi_action_operands(record->action);
     const int64_t cost = (int64_t)OPAL_MAX(operands + ompi_action_results(record->action), 1);
     const int64_t budget = (int64_t)(room - OMPI_RECORD_OVERHEAD);
+    int64_t blocks = 1;
     if (!ompi_data_is_contiguous(access->shape)) {
-        write_runs(access, position, left, budget, cost, record);
+        blocks = write_runs(access, position, left, budget, cost, record);
     } else {
         if (left > budget || left * cost > budget) {
             left = budget / cost / (int64_t)update->element_size * (int64_t)update->element_size;
@@ -77,7 +82,7 @@ ompi_written_t ompi_record_write(const ompi_access_t *access, int64_t position, 
     } else if (length != 0) {
         store(operand, ompi_data_start(access->origin) + position, length, streaming);
     }
-    return (ompi_written_t){ompi_record_size(record), record->bytes};
+    return (ompi_written_t){ompi_record_size(record), record->bytes, ompi_record_effort(record->action, blocks)};
 }
 
 /* Cross-process copies in one direction, gathered into few system calls. */

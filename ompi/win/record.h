@@ -70,8 +70,16 @@ OPAL_INLINE void ompi_record_copy(void *to, const void *from, size_t length)
 /* What one record took. */
 typedef struct ompi_written {
     size_t record_size;
-    size_t bytes; /* of the target's stream */
+    uint32_t bytes;  /* of the target's stream */
+    uint32_t effort; /* see ompi_record_effort */
 } ompi_written_t;
+
+/* About how many half microseconds it takes to carry out a record of so many blocks from another process. The kernel
+ * looks up the pages of each block, and an update takes two system calls of its own. */
+OPAL_INLINE uint32_t ompi_record_effort(ompi_action_t action, int64_t blocks)
+{
+    return (uint32_t)(ompi_action_is_update(action) ? 4 + 2 * blocks : blocks);
+}
 
 /* Writes as much of the access, from `position` on, as lets the record and its result fit in `room`. With
  * `streaming`, a long operand bypasses the caches. */

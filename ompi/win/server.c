@@ -18,6 +18,15 @@ typedef struct parcel {
     alignas(OMPI_RECORD_ALIGNMENT) char bytes[];
 } parcel_t;
 
+/* A reply that waits for a bulk transfer. Its origin sends no other batch meanwhile. */
+typedef struct bulk {
+    ompi_transfer_t transfer;
+    const ompi_win_t *win;
+    int origin;
+    parcel_t *reply;
+    size_t reply_length;
+} bulk_t;
+
 /* A batch that waits for its lock. Its origin sends no other meanwhile. */
 typedef struct waiter {
     ompi_task_t task;
@@ -64,6 +73,27 @@ void ompi_win_send(const ompi_win_t *win, int rank, ompi_win_tag_t tag, const vo
     }
 }
 
+static bool finish_bulk(ompi_task_t *task)
+{
+    bulk_t *bulk = OPAL_CONTAINER_OF(task, bulk_t, transfer.request.on_completion);
+    send_parcel(bulk->win, bulk->origin, OMPI_TAG_REPLY, bulk->reply, bulk->reply_length);
+    free(bulk);
+    return true;
+}
+
+static void start_bulk(const ompi_win_t *win, int origin, ompi_trailer_t trailer, parcel_t *reply)
+{
+    bulk_t *bulk = ompi_win_allocate_or_die(sizeof *bulk);
+    *bulk = (bulk_t){.win = win, .origin = origin, .reply = reply, .reply_length = trailer.reply_length};
+    char *memory = (char *)win->base + trailer.bulk_offset;
+    if (trailer.bulk_is_put) {
+        ompi_win_start_recv(win, &bulk->transfer, origin, OMPI_TAG_BULK_PUT, memory, (size_t)trailer.bulk_length);
+    } else {
+        ompi_win_start_send(win, &bulk->transfer, origin, OMPI_TAG_BULK_GET, memory, (size_t)trailer.bulk_length);
+    }
+    ompi_request_notify(&bulk->transfer.request, finish_bulk);
+}
+
 static void answer(ompi_win_t *win, int origin, const char *records, size_t length, ompi_trailer_t trailer)
 {
     parcel_t *reply = ompi_win_allocate_or_die(sizeof *reply + trailer.reply_length);
@@ -77,7 +107,16 @@ static void answer(ompi_win_t *win, int origin, const char *records, size_t leng
     if (trailer.unlock != OMPI_EPOCH_NONE) {
         ompi_ticket_release(win, win->control, trailer.unlock);
     }
-    send_parcel(win, origin, OMPI_TAG_REPLY, reply, trailer.reply_length);
+    if (trailer.completes) {
+        ompi_control_count_completion(win->control);
+    }
+    if (trailer.bulk_length != 0) {
+        start_bulk(win, origin, trailer, reply);
+    } else if (ompi_trailer_wants_reply(&trailer)) {
+        send_parcel(win, origin, OMPI_TAG_REPLY, reply, trailer.reply_length);
+    } else {
+        free(reply);
+    }
 }
 
 static bool await_lock(ompi_task_t *task)

@@ -12,16 +12,29 @@
 typedef enum {
     OMPI_TAG_SERVICE, /* from this node, a knock that names a mailbox; from another, a batch */
     OMPI_TAG_REPLY,   /* to a batch: its results, then the verdict on the whole if the window is dynamic */
+    OMPI_TAG_BULK_PUT,
+    OMPI_TAG_BULK_GET,
     OMPI_TAG_POST,
-    OMPI_TAG_COMPLETE,
 } ompi_win_tag_t;
 
 /* Ends a batch from another node. The locks are values of ompi_epoch_t. */
 typedef struct ompi_trailer {
     uint32_t reply_length;
-    uint16_t lock;   /* to take before the records are carried out */
-    uint16_t unlock; /* to release after */
+    uint8_t lock;   /* to take before the records are carried out */
+    uint8_t unlock; /* to release after */
+    bool completes; /* it is the last of an epoch of MPI_Win_start */
+    /* A long put or get goes from buffer to buffer in a message of its own, before the reply. */
+    bool bulk_is_put;
+    int64_t bulk_offset;
+    int64_t bulk_length; /* or 0 */
 } ompi_trailer_t;
+
+/* An origin never has to learn that the last batch of an epoch of MPI_Win_start is done, since the target waits for it.
+ */
+static inline bool ompi_trailer_wants_reply(const ompi_trailer_t *trailer)
+{
+    return !trailer->completes || trailer->reply_length != 0;
+}
 
 /* Serves the window in every MPI call from now on. */
 OPAL_MUST_CHECK int ompi_server_start(ompi_win_t *win);

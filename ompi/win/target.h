@@ -81,9 +81,8 @@ OPAL_MUST_CHECK static inline int ompi_win_begin_epoch(ompi_win_t *win, bool may
 /* MPI_ERR_RMA_SYNC if the epoch of MPI_Win_post is open. */
 OPAL_MUST_CHECK static inline int ompi_win_check_not_posted(const ompi_win_t *win)
 {
-    return win->posts == NULL
-               ? MPI_SUCCESS
-               : ompi_error(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post has not been closed by MPI_Win_wait");
+    return !win->posted ? MPI_SUCCESS
+                        : ompi_error(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post has not been closed by MPI_Win_wait");
 }
 
 #endif

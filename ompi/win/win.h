@@ -41,7 +41,7 @@ struct ompi_win {
     unsigned polls;
     int locked_targets;
     struct ompi_members *starts; /* of an open MPI_Win_start */
-    struct ompi_posts *posts;    /* of an open MPI_Win_post */
+    bool posted;                 /* the epoch of MPI_Win_post is open */
     uint64_t completions;        /* how many our control must count to end that one */
     opal_link_t busy_channels;   /* those with operations that are not complete */
     ompi_request_t failure;      /* holds an error of those until a synchronisation reports it */
