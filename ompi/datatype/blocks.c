@@ -1,8 +1,9 @@
-/* Portable kernels, which copy block by block with moves of a fixed width. */
+/* Kernels for any processor, which copy block by block with moves of a fixed width. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "ompi/datatype/kernels.h"
+#include "ompi/datatype/vector.h"
 #include "opal/sys/cpu.h"
 
 enum {
@@ -14,6 +15,8 @@ enum {
     SHORTEST_COLUMN = 8,
     /* Rows that are packed at once may share a set of the cache, which has at least this many ways. */
     MOST_STREAMS = 8,
+    WORD = sizeof(uint64_t),
+    SQUARE = 4,
 };
 
 /* A block of `width` to 2 * `width` bytes as two moves, which may overlap. */
@@ -109,22 +112,77 @@ OPAL_INLINE void copy_grid(bool packing, char *memory, char *packed, int64_t len
     move_grid(packing ? packed : memory, packing ? memory : packed, (size_t)length, (sweep_t[]){rows, columns});
 }
 
+typedef uint64_t two_words_t __attribute__((vector_size(2 * WORD)));
+
+/* Turns a square of SQUARE by SQUARE words about its diagonal, two by two. */
+OPAL_INLINE void turn_square(char *to, int64_t to_stride, const char *from, int64_t from_stride)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < SQUARE; i++) {
+        const int64_t row = i / 2 * 2;
+        const int64_t column = i % 2 * 2;
+        two_words_t upper;
+        two_words_t lower;
+        memcpy(&upper, from + column * from_stride + row * WORD, sizeof upper);
+        memcpy(&lower, from + (column + 1) * from_stride + row * WORD, sizeof lower);
+        memcpy(to + row * to_stride + column * WORD, &(two_words_t){upper[0], lower[0]}, sizeof upper);
+        memcpy(to + (row + 1) * to_stride + column * WORD, &(two_words_t){upper[1], lower[1]}, sizeof upper);
+    }
+}
+
+/* Transposes words in `rows` neighbouring rows, a multiple of SQUARE. Returns how many columns it has done. */
+OPAL_INLINE int64_t turn_squares(bool packing, ompi_run_t run, int64_t rows, char *memory, char *packed)
+{
+    const int64_t row_size = run.count * WORD;
+    int64_t column = 0;
+    for (; column + SQUARE <= run.count; column += SQUARE) {
+        for (int64_t row = 0; row < rows; row += SQUARE) {
+            char *in_memory = memory + column * run.stride + row * WORD;
+            char *in_packed = packed + row * row_size + column * WORD;
+            if (packing) {
+                turn_square(in_packed, row_size, in_memory, run.stride);
+            } else {
+                turn_square(in_memory, run.stride, in_packed, row_size);
+            }
+        }
+    }
+    return column;
+}
+
+/* The rows that share cache lines go together, so that each line is fetched once. */
+OPAL_INLINE void transpose(bool packing, const ompi_step_t *step, char *memory, char *packed)
+{
+    const ompi_run_t run = step->run;
+    const int64_t row_size = run.count * run.length;
+    const int64_t most = OPAL_MIN(OPAL_CACHE_LINE / step->row_stride, MOST_STREAMS);
+    for (int64_t left = step->rows, rows = 0; left > 0;
+         left -= rows, memory += rows * step->row_stride, packed += rows * row_size) {
+        int64_t done = 0;
+        rows = OPAL_MIN(most, left);
+        if (run.length == WORD && step->row_stride == WORD && rows >= SQUARE) {
+            rows -= rows % SQUARE;
+            done = turn_squares(packing, run, rows, memory, packed);
+        }
+        const sweep_t across = sweep_of(packing, rows, step->row_stride, row_size);
+        const sweep_t along = sweep_of(packing, run.count - done, run.stride, run.length);
+        /* The inner loop must be long enough to repay its start. */
+        const bool is_thin = rows < SQUARE;
+        copy_grid(packing, memory + done * run.stride, packed + done * run.length, run.length, is_thin ? across : along,
+                  is_thin ? along : across);
+    }
+}
+
 OPAL_INLINE void copy_plain(bool packing, const ompi_step_t *step, char *memory, char *packed)
 {
     const int64_t length = step->run.length;
-    const int64_t row_size = step->run.count * length;
-    const sweep_t columns = sweep_of(packing, step->run.count, step->run.stride, length);
-    if (step->rows == 1 || step->row_stride <= 0 || step->row_stride > OPAL_CACHE_LINE / 4 ||
-        llabs(step->run.stride) < OPAL_CACHE_LINE) {
-        copy_grid(packing, memory, packed, length, sweep_of(packing, step->rows, step->row_stride, row_size), columns);
+    if (step->rows > 1 && step->row_stride > 0 && step->row_stride <= OPAL_CACHE_LINE / 4 &&
+        llabs(step->run.stride) >= OPAL_CACHE_LINE) {
+        transpose(packing, step, memory, packed);
         return;
     }
-    /* A transposition. The rows that share cache lines go together, so that each line is fetched once. */
-    const int64_t together = OPAL_MIN(OPAL_CACHE_LINE / step->row_stride, MOST_STREAMS);
-    for (int64_t row = 0; row < step->rows; row += together) {
-        copy_grid(packing, memory + row * step->row_stride, packed + row * row_size, length, columns,
-                  sweep_of(packing, OPAL_MIN(together, step->rows - row), step->row_stride, row_size));
-    }
+    copy_grid(packing, memory, packed, length,
+              sweep_of(packing, step->rows, step->row_stride, step->run.count * length),
+              sweep_of(packing, step->run.count, step->run.stride, length));
 }
 
 #define OVER_LIST(move)                                                     \
@@ -136,15 +194,48 @@ OPAL_INLINE void copy_plain(bool packing, const ompi_step_t *step, char *memory,
         packed += length;                                                   \
     }
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+/* Packs blocks of uneven lengths, most with one masked load. What a store writes too much, the next blocks overwrite,
+ * so it leaves the last few and returns the first of those. Masked stores are too slow on some processors to unpack. */
+static OMPI_TARGET_256 const ompi_block_t *pack_masked(const ompi_block_t *block, const ompi_block_t *end,
+                                                       const char *memory, char *packed)
+{
+    static const int32_t masks[] = {-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0};
+    const int64_t last = end->position - (int64_t)sizeof(__m256i);
+    for (int64_t position = block->position; position <= last; block++) {
+        const size_t length = (size_t)(block[1].position - position);
+        if (OPAL_LIKELY(length <= sizeof(__m256i) && length % sizeof(int32_t) == 0)) {
+            const __m256i mask = _mm256_loadu_si256((const void *)((const char *)masks + sizeof(__m256i) - length));
+            _mm256_storeu_si256((void *)packed,
+                                _mm256_maskload_epi32((const void *)(memory + block->displacement), mask));
+        } else {
+            move_any(packed, memory + block->displacement, length);
+        }
+        packed += length;
+        position += (int64_t)length;
+    }
+    return block;
+}
+#endif
+
 /* Whole blocks of a list, whose lengths are all `length` unless that is 0. */
 OPAL_INLINE void copy_blocks(bool packing, const ompi_block_t *block, const ompi_block_t *end, size_t length,
                              char *memory, char *packed)
 {
     if (length != 0) {
         WITH_BEST_MOVE(OVER_LIST)
-    } else {
-        OVER_LIST(move_any(to, from, length = (size_t)(block[1].position - block->position)))
+        return;
     }
+#if defined(__x86_64__)
+    if (packing && end - block >= SHORTEST_COLUMN && ompi_vector_has_256()) {
+        const int64_t first = block->position;
+        block = pack_masked(block, end, memory, packed);
+        packed += block->position - first;
+    }
+#endif
+    OVER_LIST(move_any(to, from, length = (size_t)(block[1].position - block->position)))
 }
 
 /* Bytes `first` to `end` of one copy of a list. */
@@ -214,4 +305,19 @@ void ompi_blocks_pack(const ompi_step_t *step, char *memory, char *packed)
 void ompi_blocks_unpack(const ompi_step_t *step, char *memory, char *packed)
 {
     copy_step(false, step, memory, packed);
+}
+
+void ompi_blocks_pack_list(const ompi_node_t *list, char *memory, char *packed)
+{
+    copy_blocks(true, ompi_list_blocks(list), ompi_list_blocks(list) + list->count, list->length, memory, packed);
+}
+
+void ompi_blocks_unpack_list(const ompi_node_t *list, char *memory, char *packed)
+{
+    copy_blocks(false, ompi_list_blocks(list), ompi_list_blocks(list) + list->count, list->length, memory, packed);
+}
+
+void ompi_blocks_copy(const ompi_run_t *run, char *to, int64_t from_stride, const char *from)
+{
+    move_grid(to, from, (size_t)run->length, (sweep_t[]){{.count = 1}, {run->count, run->stride, from_stride}});
 }

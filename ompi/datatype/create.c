@@ -114,9 +114,9 @@ static int check_distribution(int index, int64_t size, int distribution, int arg
         return ompi_error(MPI_ERR_ARG, "array_of_dargs[%d] is %d, but must be positive or MPI_DISTRIBUTE_DFLT_DARG",
                           index, argument);
     }
-    if (distribution == MPI_DISTRIBUTE_BLOCK && argument != MPI_DISTRIBUTE_DFLT_DARG &&
-        block * processes < size) {
-        return ompi_error(MPI_ERR_ARG, "array_of_dargs[%d] is %" PRId64 ", but %d such blocks do not cover %" PRId64 " elements",
+    if (distribution == MPI_DISTRIBUTE_BLOCK && argument != MPI_DISTRIBUTE_DFLT_DARG && block * processes < size) {
+        return ompi_error(MPI_ERR_ARG,
+                          "array_of_dargs[%d] is %" PRId64 ", but %d such blocks do not cover %" PRId64 " elements",
                           index, block, processes, size);
     }
     return MPI_SUCCESS;

@@ -38,14 +38,47 @@ OPAL_INLINE void copy_stream(bool packing, const ompi_layout_t *layout, const vo
     }
 }
 
-void ompi_layout_pack(const ompi_layout_t *layout, const void *base, int64_t position, void *to, size_t length)
+static OPAL_NOINLINE void pack_stream(const ompi_layout_t *layout, const void *base, int64_t position, void *to,
+                                      size_t length)
 {
     copy_stream(true, layout, base, position, to, length);
 }
 
-void ompi_layout_unpack(const ompi_layout_t *layout, void *base, int64_t position, const void *from, size_t length)
+static OPAL_NOINLINE void unpack_stream(const ompi_layout_t *layout, void *base, int64_t position, const void *from,
+                                        size_t length)
 {
     copy_stream(false, layout, base, position, (char *)from, length);
+}
+
+/* The list that the bytes are one copy of, if it is so short that a cursor would cost more than the copy; else NULL. */
+OPAL_INLINE const ompi_node_t *as_short_list(const ompi_layout_t *layout, int64_t position, size_t length)
+{
+    enum { MOST_BLOCKS = 16 };
+    const ompi_node_t *node = ompi_node_at(layout, layout->root.node);
+    return position == 0 && (int64_t)length == layout->root.size && layout->root.node != 0 && node->is_list &&
+                   node->count <= MOST_BLOCKS
+               ? node
+               : NULL;
+}
+
+void ompi_layout_pack(const ompi_layout_t *layout, const void *base, int64_t position, void *to, size_t length)
+{
+    const ompi_node_t *list = as_short_list(layout, position, length);
+    if (list != NULL) {
+        ompi_blocks_pack_list(list, ompi_address_add(base, layout->root.displacement), to);
+    } else {
+        pack_stream(layout, base, position, to, length);
+    }
+}
+
+void ompi_layout_unpack(const ompi_layout_t *layout, void *base, int64_t position, const void *from, size_t length)
+{
+    const ompi_node_t *list = as_short_list(layout, position, length);
+    if (list != NULL) {
+        ompi_blocks_unpack_list(list, ompi_address_add(base, layout->root.displacement), (char *)from);
+    } else {
+        unpack_stream(layout, base, position, from, length);
+    }
 }
 
 void ompi_data_pack(const ompi_data_t *data, int64_t offset, void *to, size_t length)
@@ -66,6 +99,15 @@ void ompi_data_unpack(const ompi_data_t *data, int64_t offset, const void *from,
     }
 }
 
+/* The strided run that `bytes` bytes from the start of the data are, if they are one. */
+static bool is_one_run(const ompi_data_t *data, int64_t bytes, ompi_run_t *run)
+{
+    ompi_cursor_t cursor;
+    ompi_cursor_seek(&cursor, data->type->layout, 0);
+    *run = ompi_cursor_next(&cursor, bytes);
+    return cursor.position == bytes;
+}
+
 static OPAL_NOINLINE void copy_through_stage(const ompi_data_t *to, const ompi_data_t *from, int64_t bytes)
 {
     _Alignas(OMPI_WINDOW) char stage[OMPI_DATA_STAGE];
@@ -79,6 +121,8 @@ static OPAL_NOINLINE void copy_through_stage(const ompi_data_t *to, const ompi_d
 void ompi_data_copy(const ompi_data_t *to, const ompi_data_t *from)
 {
     const int64_t bytes = OPAL_MIN(to->bytes, from->bytes);
+    ompi_run_t to_run;
+    ompi_run_t from_run;
     if (bytes == 0) {
         return;
     }
@@ -86,6 +130,10 @@ void ompi_data_copy(const ompi_data_t *to, const ompi_data_t *from)
         ompi_data_pack(from, 0, ompi_data_start(to), (size_t)bytes);
     } else if (ompi_data_is_contiguous(from)) {
         ompi_data_unpack(to, 0, ompi_data_start(from), (size_t)bytes);
+    } else if (is_one_run(to, bytes, &to_run) && is_one_run(from, bytes, &from_run) &&
+               to_run.length == from_run.length) {
+        ompi_blocks_copy(&to_run, ompi_address_add(to->base, to_run.displacement), from_run.stride,
+                         ompi_address_add(from->base, from_run.displacement));
     } else {
         copy_through_stage(to, from, bytes);
     }

@@ -22,7 +22,9 @@ int ompi_pack_size(const char *representation, int64_t count, const ompi_datatyp
 OPAL_INLINE int check_packed(const char *representation, const ompi_data_t *data, const void *buffer, int64_t size,
                              int64_t position, const char *side, int64_t *bytes)
 {
-    const int err = ompi_pack_size(representation, data->count, data->type, bytes);
+    *bytes = data->bytes;
+    const int err =
+        representation != NULL ? ompi_pack_size(representation, data->count, data->type, bytes) : MPI_SUCCESS;
     if (err != MPI_SUCCESS || *bytes == 0) {
         return err;
     }
