@@ -6,6 +6,9 @@
 
 #include "ompi/io/coverage.h"
 
+/* A layout may be far larger than the data of an access, so after the first only this much is described again. */
+enum { BOX_HEAD = offsetof(ompi_box_t, layout) };
+
 /* Another rank's box: mapped, or a copy of its description. */
 typedef struct ompi_foreign_box {
     void *address;
@@ -143,14 +146,17 @@ void ompi_exchange_release(ompi_exchange_t *exchange, const ompi_io_team_t *team
     free(exchange->parcels);
 }
 
+/* `*description_size` is how much of the box's start the aggregators have yet to learn. */
 static int make_box(ompi_exchange_t *exchange, const ompi_io_team_t *team, const ompi_exchange_needs_t *needs,
-                    int64_t description_size)
+                    int64_t *description_size)
 {
-    const int64_t first_tray = OPAL_ROUND_UP(description_size, OPAL_FALSE_SHARING);
+    const ompi_layout_t *layout = needs->view->tile->layout;
+    const int64_t first_tray = OPAL_ROUND_UP(BOX_HEAD + layout->bytes, OPAL_FALSE_SHARING);
     const int64_t tray_size = OPAL_ROUND_UP(needs->tray_size, OPAL_FALSE_SHARING);
     const size_t size = (size_t)(first_tray + 2 * tray_size);
     if (exchange->box == NULL || exchange->block.size < size) {
         free_box(exchange, team);
+        exchange->informed_aggregators = 0;
         exchange->block.size = size;
         exchange->box = team->comm != NULL ? malloc(size) : opal_heap_allocate(size, &exchange->block);
     }
@@ -161,11 +167,17 @@ static int make_box(ompi_exchange_t *exchange, const ompi_io_team_t *team, const
     if (exchange->box == NULL || (team->comm != NULL && exchange->parcels == NULL)) {
         return no_memory((int64_t)size);
     }
-    const ompi_layout_t *layout = needs->view->tile->layout;
-    *exchange->box = (ompi_box_t){.trays = {first_tray, first_tray + tray_size},
-                                  .displacement = needs->view->displacement,
-                                  .region = *needs->region};
-    memcpy((char *)exchange->box + offsetof(ompi_box_t, layout), layout, (size_t)layout->bytes);
+    const ompi_box_t head = {.trays = {first_tray, first_tray + tray_size},
+                             .displacement = needs->view->displacement,
+                             .region = *needs->region};
+    memcpy(exchange->box, &head, BOX_HEAD);
+    *description_size = BOX_HEAD;
+    if (exchange->described_view != needs->view->serial || exchange->informed_aggregators != needs->aggregators) {
+        memcpy((char *)exchange->box + BOX_HEAD, layout, (size_t)layout->bytes);
+        *description_size += layout->bytes;
+        exchange->described_view = needs->view->serial;
+        exchange->informed_aggregators = needs->aggregators;
+    }
     return MPI_SUCCESS;
 }
 
@@ -201,7 +213,8 @@ static int find_box(ompi_exchange_t *exchange, const ompi_io_team_t *team, int r
         exchange->boxes[rank] = description_size != 0 ? exchange->box : NULL;
         return MPI_SUCCESS;
     }
-    if (team->comm != NULL || foreign->address == NULL || memcmp(&foreign->block, &block, sizeof block) != 0) {
+    if (team->comm != NULL ? description_size != BOX_HEAD
+                           : foreign->address == NULL || memcmp(&foreign->block, &block, sizeof block) != 0) {
         forget(foreign, team);
         foreign->block = block;
         foreign->address = team->comm != NULL ? malloc((size_t)description_size) : opal_heap_attach(block);
@@ -233,21 +246,21 @@ static void send_descriptions(ompi_exchange_t *exchange, const ompi_io_team_t *t
 
 int ompi_exchange_prepare(ompi_exchange_t *exchange, ompi_io_team_t *team, const ompi_exchange_needs_t *needs)
 {
-    const int64_t description_size =
-        needs->region != NULL ? (int64_t)offsetof(ompi_box_t, layout) + needs->view->tile->layout->bytes : 0;
-    int err = needs->region != NULL ? make_box(exchange, team, needs, description_size) : MPI_SUCCESS;
+    int64_t description_size = 0;
+    int err = needs->region != NULL ? make_box(exchange, team, needs, &description_size) : MPI_SUCCESS;
     if (err == MPI_SUCCESS && needs->slab_size != 0) {
         err = make_slab(exchange, team, needs->slab_size);
     }
     err = ompi_io_team_gather(team, &(ompi_io_note_t){.error = err, .box = {exchange->block, description_size}});
+    if (err == MPI_SUCCESS) {
+        for (int rank = 0; err == MPI_SUCCESS && needs->slab_size != 0 && rank < team->size; rank++) {
+            err = find_box(exchange, team, rank);
+        }
+        err = ompi_io_team_agree(team, err);
+    }
     if (err != MPI_SUCCESS) {
-        return err;
-    }
-    for (int rank = 0; err == MPI_SUCCESS && needs->slab_size != 0 && rank < team->size; rank++) {
-        err = find_box(exchange, team, rank);
-    }
-    err = ompi_io_team_agree(team, err);
-    if (err == MPI_SUCCESS && team->comm != NULL) {
+        exchange->informed_aggregators = 0;
+    } else if (team->comm != NULL) {
         send_descriptions(exchange, team, needs, description_size);
     }
     return err;

@@ -26,6 +26,8 @@ typedef struct ompi_exchange {
     char *inbox;
     /* The rest is private. */
     opal_block_t block;
+    uint64_t described_view; /* whose layout is in the box, and known to so many aggregators; else those are 0 */
+    int informed_aggregators;
     int64_t slab_size;
     struct ompi_foreign_box *foreign;
     struct ompi_parcel *parcels;

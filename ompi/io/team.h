@@ -27,7 +27,7 @@ typedef struct ompi_io_note {
         } plan;
         struct {
             opal_block_t block;
-            int64_t description_size; /* 0 if the rank brings no data */
+            int64_t description_size; /* of the part that is new; 0 if the rank brings no data */
         } box;
         struct {
             int64_t next;     /* the rank's first byte after this round */

@@ -98,7 +98,7 @@ static ompi_datatype_t *retained(ompi_datatype_t *type)
 ompi_view_t ompi_view_default(void)
 {
     ompi_datatype_t *byte = ompi_datatype_predefined(MPI_BYTE);
-    return (ompi_view_t){0, retained(byte), retained(byte), ompi_datarep_native(), retained(byte), 1};
+    return (ompi_view_t){0, retained(byte), retained(byte), ompi_datarep_native(), retained(byte), 1, 0};
 }
 
 void ompi_view_release(const ompi_view_t *view)
@@ -209,6 +209,7 @@ int ompi_file_set_view(ompi_file_t *file, int64_t displacement, ompi_datatype_t 
     }
     const ompi_view_t old = file->view;
     file->view = view;
+    file->view.serial = old.serial + 1;
     file->pointer = 0;
     file->shared_pointer_moved = false;
     ompi_io_hints_update(file, info);

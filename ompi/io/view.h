@@ -11,6 +11,7 @@ typedef struct ompi_view {
     const ompi_datarep_t *datarep;
     ompi_datatype_t *tile; /* the filetype as it lies in the file */
     int64_t etype_size;    /* in the file */
+    uint64_t serial;       /* counts the file's views */
 } ompi_view_t;
 
 /* A range of a view's stream, and where it lies in the file. */

@@ -1,6 +1,7 @@
 /* Random nested types agree with a naive type map: in bounds, decoding, packing, element counts and messages.
  * ranks: 2
  * also: OSPREY_VECTOR_BITS=128
+ * also: OSPREY_VECTOR_BITS=256
  */
 #include "test/mpi/datatype/model.h"
 
