@@ -13,7 +13,8 @@ $(TRANSLATOR_FILES): generated/translators.stamp
 	@:
 
 # Naming the library's file, not its .la, keeps libtool from linking again at installation and from adding a run path.
-TRANSLATOR_LDFLAGS = -Wl,--no-undefined -Wl,--enable-new-dtags -Wl,--no-as-needed -Wl,.libs/libmpi_abi.so
+# DT_RPATH wins over an LD_LIBRARY_PATH that leads to another MPI's libmpi_abi, which lacks what translators call.
+TRANSLATOR_LDFLAGS = -Wl,--no-undefined -Wl,--disable-new-dtags -Wl,--no-as-needed -Wl,.libs/libmpi_abi.so
 TRANSLATOR_CFLAGS = $(AM_CFLAGS) -fno-plt
 
 openmpidir = $(libdir)/osprey/openmpi
