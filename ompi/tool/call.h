@@ -49,7 +49,6 @@ typedef struct ompi_call {
     int tag;
     bool has_dest;
     bool has_source;
-    bool has_root;
     /* The rest belongs to the tools. */
     const struct ompi_call *outer; /* the call whose callback made this one */
     struct ompi_pending *pending;

@@ -33,7 +33,7 @@ my %FACTS = (
     recv_blocks  => sub ($p) { (recv_blocks => "&$p->{name}_arg") },
     operands     => sub ($p) { (send_blocks => "&$p->{name}_arg", recv_blocks => "&$p->{names}[1]_arg") },
     op           => sub ($p) { $p->{out} || $p->{free} ? () : (op => "$p->{name}_arg") },
-    root         => sub ($p) { (has_root    => 'true', root   => $p->{name}) },
+    root         => sub ($p) { (root => $p->{name}) },
     destination  => sub ($p) { (has_dest    => 'true', dest   => $p->{name}) },
     source       => sub ($p) { (has_source  => 'true', source => $p->{name}) },
     send_tag     => sub ($p) { (tag         => $p->{name}) },
