@@ -151,7 +151,9 @@ static const struct {
     {MPI_CXX_BOOL, &uint8, LOGIC},
     {MPI_LOGICAL, &int32, LOGIC},
     {MPI_LOGICAL2, &int16, LOGIC},
+#ifdef MPI_LOGICAL16 /* Open MPI's ABI has none */
     {MPI_LOGICAL16, &int128, LOGIC},
+#endif
     {MPI_FLOAT, &real32, ARITHMETIC | ORDER},
     {MPI_REAL, &real32, ARITHMETIC | ORDER},
     {MPI_DOUBLE, &real64, ARITHMETIC | ORDER},

@@ -116,7 +116,9 @@ TEST(named_types_have_their_names_and_sizes)
         NAMED(MPI_INTEGER8, 8, 8),
         NAMED(MPI_REAL8, 8, 8),
         NAMED(MPI_COMPLEX8, 8, 8),
+#ifdef MPI_LOGICAL16 /* Open MPI's ABI has none */
         NAMED(MPI_LOGICAL16, 16, 16),
+#endif
         NAMED(MPI_INTEGER16, 16, 16),
         NAMED(MPI_REAL16, 16, 16),
         NAMED(MPI_COMPLEX16, 16, 16),
@@ -514,7 +516,26 @@ TEST(arrays_that_make_no_sense_are_refused)
     CHECK_ERROR(MPI_Type_create_darray(2, 2, 1, five, block, usual, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_RANK);
     CHECK_ERROR(MPI_Type_create_darray(3, 0, 1, five, block, usual, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
     CHECK_ERROR(MPI_Type_create_darray(2, 0, 1, five, block, two, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
-    CHECK_ERROR(MPI_Type_create_darray(2, 0, 1, five, two, usual, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
+    CHECK_ERROR(MPI_Type_create_darray(2, 0, 1, five, five, usual, two, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
+}
+
+/* The standard ABI's MPI_DISTRIBUTE_DFLT_DARG is among these lengths, and is a plain one in other ABIs. */
+TEST(distributed_arrays_have_blocks_of_any_length)
+{
+    enum { LONGEST = 40, INTEGERS = 8, BLOCK_ARGUMENT = 5 };
+    for (int length = 1; length <= LONGEST; length++) {
+        MPI_Datatype type;
+        MPI_Datatype element;
+        int size = 0;
+        int integers[INTEGERS];
+        MPI_Type_create_darray(2, 0, 1, (int[]){length + 2}, (int[]){MPI_DISTRIBUTE_CYCLIC}, &length, (int[]){2},
+                               MPI_ORDER_C, MPI_BYTE, &type);
+        MPI_Type_size(type, &size);
+        CHECK_EQUAL(size, length == 1 || length == MPI_DISTRIBUTE_DFLT_DARG ? (length + 3) / 2 : length);
+        MPI_Type_get_contents(type, INTEGERS, 0, 1, integers, NULL, &element);
+        CHECK_EQUAL(integers[BLOCK_ARGUMENT], length);
+        MPI_Type_free(&type);
+    }
 }
 
 TEST(null_freed_and_predefined_types_are_refused_where_they_must_be)

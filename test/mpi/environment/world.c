@@ -85,6 +85,7 @@ TEST(the_machine_is_named_and_described)
     MPI_Info_free(&info);
 }
 
+#ifdef MPI_ERR_ABI /* Open MPI's ABI has none */
 TEST(fortran_sizes_are_accepted_once_and_only_if_they_agree)
 {
     MPI_Info info;
@@ -114,6 +115,7 @@ TEST(fortran_truth_is_one)
     MPI_Abi_set_fortran_booleans(2, &truth, &falsehood);
     CHECK_ERROR(MPI_Abi_set_fortran_booleans(2, &truth, &falsehood), MPI_ERR_ABI);
 }
+#endif
 
 #define CHECK_ROUND_TRIP(kind, handle)                                      \
     (CHECK_EQUAL(MPI_##kind##_fromint(MPI_##kind##_toint(handle)), handle), \

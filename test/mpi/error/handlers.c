@@ -171,18 +171,23 @@ TEST(every_predefined_class_is_its_own_class_and_has_a_string)
 }
 #endif
 
+static int last_used_code(void)
+{
+    int *last = NULL;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_LASTUSEDCODE, &last, &(int){0});
+    return *last;
+}
+
 TEST(added_codes_come_and_go_in_order)
 {
     int class = 0;
     int code = 0;
     int other = 0;
-    int *last = NULL;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_LASTUSEDCODE, &last, &other);
     MPI_Add_error_class(&class);
     MPI_Add_error_code(class, &code);
     MPI_Add_error_code(MPI_ERR_IO, &other);
     CHECK(class > MPI_ERR_LASTCODE);
-    CHECK_EQUAL(*last, class);
+    CHECK_EQUAL(last_used_code(), class);
     CHECK_EQUAL(class_of(code), class);
     CHECK_EQUAL(class_of(other), MPI_ERR_IO);
     CHECK_STRING(string_of(code), "");
@@ -190,8 +195,10 @@ TEST(added_codes_come_and_go_in_order)
     MPI_Add_error_string(code, "100% second");
     CHECK_STRING(string_of(code), "100% second");
 
-    char too_long[MPI_MAX_ERROR_STRING + 1] = "";
-    memset(too_long, 'e', MPI_MAX_ERROR_STRING);
+    /* The standard ABI's MPI_MAX_ERROR_STRING is enforced, even where an ABI states a lower one. */
+    enum { MAX_ERROR_STRING = 512 };
+    char too_long[MAX_ERROR_STRING + 1] = "";
+    memset(too_long, 'e', MAX_ERROR_STRING);
     CHECK_ERROR(MPI_Add_error_string(code, too_long), MPI_ERR_ARG);
     CHECK_ERROR(MPI_Add_error_string(MPI_ERR_IO, "mine"), MPI_ERR_ARG);
     CHECK_ERROR(MPI_Add_error_code(code, &other), MPI_ERR_ARG);
@@ -203,7 +210,7 @@ TEST(added_codes_come_and_go_in_order)
     MPI_Remove_error_string(code);
     MPI_Remove_error_code(code);
     MPI_Remove_error_class(class);
-    CHECK_EQUAL(*last, MPI_ERR_LASTCODE);
+    CHECK_EQUAL(last_used_code(), MPI_ERR_LASTCODE);
     CHECK_ERROR(MPI_Error_class(code, &class), MPI_ERR_ARG);
     MPI_Remove_error_code(other);
     MPI_Add_error_class(&other);

@@ -37,7 +37,6 @@ sub value_pairs ($dialect, $family) {
 # Completes the pairs to a permutation, so that every number survives a round trip, and a number that only the
 # standard gives a meaning stays invalid.
 sub permutation (@pairs) {
-    @pairs = grep { $_->[0] !~ /^&/x } @pairs;
     my %is_own      = map { $_->[0] => 1 } @pairs;
     my %is_standard = map { $_->[1] => 1 } @pairs;
     my @spare       = grep { !$is_standard{$_} } map { $_->[0] } @pairs;
@@ -59,11 +58,11 @@ sub mappings ($name, @pairs) {
 # family's first, loses, and then the lower. A free place holds the pair of its own index.
 sub shortcuts ($name, @pairs) {
     my %standard = map { @{$_} } permutation(@pairs);
-    my ($null, @others) = map { $_->[0] } grep { $_->[0] !~ /^&/x } @pairs;
+    my ($null, @others) = map { $_->[0] } @pairs;
     my $size = 1;
-    $size *= 2 while grep { $_ % $MOST_SHORTCUTS >= $size } $null // (), @others;
+    $size *= 2 while grep { $_ % $MOST_SHORTCUTS >= $size } $null, @others;
     my @own = 0 .. $size - 1;
-    $own[ $_ % $size ] = $_ for $null // (), sort { $a <=> $b } @others;
+    $own[ $_ % $size ] = $_ for $null, sort { $a <=> $b } @others;
     return "static const shortcut_t ${name}_shortcuts[] = {" . join(', ', map { "{$_, " . ($standard{$_} // $_) . '}' } @own) . "};\n";
 }
 

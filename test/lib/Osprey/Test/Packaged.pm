@@ -44,7 +44,11 @@ sub hpcc_run ($ranks, $order) {
 }
 
 sub lammps_run () {
-    return {command => [qw(lmp -log none -in /usr/share/lammps/examples/melt/in.melt)], expected => qr/^\s*250\s.*\s-2\.2812174\s/m};
+    return {
+        command  => [qw(lmp -log none -in in.melt)],
+        inputs   => {'in.melt' => read_file('/usr/share/lammps/examples/melt/in.melt')},
+        expected => qr/^\s*250\s.*\s-2\.2812174\s/m,
+    };
 }
 
 # The test of a factorisation, LU or QR: with its own small matrices and grids of up to four processes, or with one
