@@ -226,9 +226,9 @@ int ompi_access_directly(ompi_access_t *access)
     if (!access->file->atomic) {
         return move(access);
     }
-    ompi_ledger_lock(&access->file->ledger);
+    ompi_ledger_lock(&access->file->ledger, access->writes);
     const int err = move(access);
-    ompi_ledger_unlock(&access->file->ledger);
+    ompi_ledger_unlock(&access->file->ledger, access->writes);
     return err;
 }
 

@@ -3,15 +3,25 @@
 #include <limits.h>
 #include <stdlib.h>
 
-typedef enum { POINTER, TICKETS_GIVEN, TICKET_SERVED } counter_t;
+#include "opal/util/ticket.h"
 
-/* Either adds `value` to a counter or waits until the counter equals it. The reply is the counter as it was. */
+typedef enum { POINTER, REQUESTS, RELEASES } counter_t;
+typedef enum { ADD, AWAIT_READING, AWAIT_WRITING } verb_t;
+
+/* Either adds `value` to a counter or waits until the lock is granted to that ticket. The reply is the counter as it
+ * was. */
 typedef struct question {
     int64_t value;
     int32_t reply_tag;
     uint16_t counter;
-    uint16_t waits;
+    uint16_t verb;
 } question_t;
+
+static bool is_due(const question_t *question, int64_t counter)
+{
+    return question->verb == ADD ||
+           opal_ticket_is_granted((uint64_t)counter, (uint64_t)question->value, question->verb == AWAIT_WRITING);
+}
 
 /* ---- Rank 0 ---- */
 
@@ -40,12 +50,12 @@ static void answer_if_due(query_t *query)
 {
     const question_t *question = &query->question;
     int64_t *counter = &query->ledger->counters[question->counter];
-    if (question->waits && *counter != question->value) {
+    if (!is_due(question, *counter)) {
         return;
     }
     opal_list_remove(&query->link);
     query->reply = *counter;
-    if (!question->waits) {
+    if (question->verb == ADD) {
         (void)__builtin_add_overflow(*counter, question->value, counter);
     }
     ompi_io_team_send(query->ledger->team, &query->transfer, &query->reply, sizeof query->reply,
@@ -63,7 +73,7 @@ static bool serve(ompi_task_t *task)
     listen_for_query(ledger);
     opal_list_append(&ledger->deferred, &query->link);
     answer_if_due(query);
-    if (query->question.counter == TICKET_SERVED && !query->question.waits) {
+    if (query->question.counter == RELEASES && query->question.verb == ADD) {
         OPAL_LIST_FOR_EACH (link, &ledger->deferred) {
             answer_if_due(OPAL_CONTAINER_OF(link, query_t, link));
         }
@@ -129,22 +139,25 @@ static bool ask_rank_zero(void *argument)
     return ompi_io_request_is_done(&call->outward.request) && ompi_io_request_is_done(&call->inward.request);
 }
 
-static bool counter_has_value(void *argument)
+static bool is_due_in_place(void *argument)
 {
     const call_t *call = argument;
-    return atomic_load(&call->ledger->team->counters[call->question.counter]) == call->question.value;
+    return is_due(&call->question, atomic_load(&call->ledger->team->counters[call->question.counter]));
 }
 
-static int64_t ask(ompi_ledger_t *ledger, counter_t counter, bool waits, int64_t value)
+static int64_t ask(ompi_ledger_t *ledger, counter_t counter, verb_t verb, int64_t value)
 {
     const ompi_io_team_t *team = ledger->team;
-    if (team->counters != NULL && !waits) {
+    if (team->counters != NULL && verb == ADD) {
         return atomic_fetch_add(&team->counters[counter], value);
     }
-    call_t call = {.ledger = ledger, .question = {.value = value, .counter = (uint16_t)counter, .waits = waits}};
+    call_t call = {.ledger = ledger,
+                   .question = {.value = value, .counter = (uint16_t)counter, .verb = (uint16_t)verb}};
     if (team->counters != NULL) {
-        ompi_io_team_queue(team, value);
-        ompi_io_team_await(team, counter_has_value, &call);
+        if (verb == AWAIT_WRITING) {
+            ompi_io_team_queue(team, opal_ticket_turn((uint64_t)value));
+        }
+        ompi_io_team_await(team, is_due_in_place, &call);
         return value;
     }
     ompi_io_await(ask_rank_zero, &call);
@@ -153,20 +166,23 @@ static int64_t ask(ompi_ledger_t *ledger, counter_t counter, bool waits, int64_t
 
 int64_t ompi_ledger_advance(ompi_ledger_t *ledger, int64_t etypes)
 {
-    return ask(ledger, POINTER, false, etypes);
+    return ask(ledger, POINTER, ADD, etypes);
 }
 
-void ompi_ledger_lock(ompi_ledger_t *ledger)
+void ompi_ledger_lock(ompi_ledger_t *ledger, bool writes)
 {
-    (void)ask(ledger, TICKET_SERVED, true, ask(ledger, TICKETS_GIVEN, false, 1));
+    const int64_t ticket = ask(ledger, REQUESTS, ADD, (int64_t)opal_ticket_step(writes));
+    (void)ask(ledger, RELEASES, writes ? AWAIT_WRITING : AWAIT_READING, ticket);
 }
 
-void ompi_ledger_unlock(ompi_ledger_t *ledger)
+void ompi_ledger_unlock(ompi_ledger_t *ledger, bool writes)
 {
     const ompi_io_team_t *team = ledger->team;
-    const int64_t next = ask(ledger, TICKET_SERVED, false, 1) + 1;
-    /* Sequentially consistent: whoever draws that ticket after this load finds it served. */
-    if (team->counters != NULL && atomic_load(&team->counters[TICKETS_GIVEN]) != next) {
-        ompi_io_team_wake_turn(team, next);
+    const uint64_t step = opal_ticket_step(writes);
+    const uint64_t releases = (uint64_t)ask(ledger, RELEASES, ADD, (int64_t)step) + step;
+    /* Sequentially consistent: whoever draws a ticket after this load sees our release. */
+    if (team->counters != NULL &&
+        opal_ticket_may_be_awaited((uint64_t)atomic_load(&team->counters[REQUESTS]), releases, writes)) {
+        ompi_io_team_wake_turn(team, opal_ticket_turn(releases));
     }
 }

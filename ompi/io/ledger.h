@@ -24,8 +24,8 @@ void ompi_ledger_close(ompi_ledger_t *ledger);
 /* Returns the shared pointer as it was before. */
 int64_t ompi_ledger_advance(ompi_ledger_t *ledger, int64_t etypes);
 
-/* The lock is granted in the order of asking. */
-void ompi_ledger_lock(ompi_ledger_t *ledger);
-void ompi_ledger_unlock(ompi_ledger_t *ledger);
+/* The lock is granted in the order of asking, to one access that `writes` or to any number that read. */
+void ompi_ledger_lock(ompi_ledger_t *ledger, bool writes);
+void ompi_ledger_unlock(ompi_ledger_t *ledger, bool writes);
 
 #endif

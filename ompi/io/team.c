@@ -187,21 +187,21 @@ void ompi_io_team_wake(const ompi_io_team_t *team)
     }
 }
 
-static _Atomic waiter_t *waiter_for(const ompi_io_team_t *team, int64_t turn)
+static _Atomic waiter_t *waiter_for(const ompi_io_team_t *team, uint32_t turn)
 {
     _Atomic waiter_t *ring = (_Atomic waiter_t *)&team->board->slots[team->size];
-    return &ring[turn % ((int64_t)team->size * WAITERS_PER_RANK)];
+    return &ring[turn % ((uint32_t)team->size * WAITERS_PER_RANK)];
 }
 
-void ompi_io_team_queue(const ompi_io_team_t *team, int64_t turn)
+void ompi_io_team_queue(const ompi_io_team_t *team, uint32_t turn)
 {
-    *waiter_for(team, turn) = (waiter_t){(uint32_t)turn, 2 * (uint32_t)team->rank + 1 + ompi_io_is_on_worker()};
+    *waiter_for(team, turn) = (waiter_t){turn, 2 * (uint32_t)team->rank + 1 + ompi_io_is_on_worker()};
 }
 
-void ompi_io_team_wake_turn(const ompi_io_team_t *team, int64_t turn)
+void ompi_io_team_wake_turn(const ompi_io_team_t *team, uint32_t turn)
 {
     const waiter_t waiter = *waiter_for(team, turn);
-    if (waiter.who == 0 || waiter.turn != (uint32_t)turn) {
+    if (waiter.who == 0 || waiter.turn != turn) {
         ompi_io_team_wake(team);
     } else if (waiter.who % 2 != 0) {
         ompi_shm_wake(team->local_ranks[waiter.who / 2]);

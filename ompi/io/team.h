@@ -88,9 +88,10 @@ OPAL_MUST_CHECK int ompi_io_team_agree_on(ompi_io_team_t *team, int err, int64_t
 void ompi_io_team_await(const ompi_io_team_t *team, ompi_io_step_t *has_happened, void *argument);
 void ompi_io_team_wake(const ompi_io_team_t *team);
 
-/* The same for waits in a queue, whose turns are numbered: the first names the caller as the one to wake. */
-void ompi_io_team_queue(const ompi_io_team_t *team, int64_t turn);
-void ompi_io_team_wake_turn(const ompi_io_team_t *team, int64_t turn);
+/* The same for waits in a queue, whose turns are numbered: the first names the caller as the one to wake.
+ * For a turn that nobody has named, all are woken. */
+void ompi_io_team_queue(const ompi_io_team_t *team, uint32_t turn);
+void ompi_io_team_wake_turn(const ompi_io_team_t *team, uint32_t turn);
 
 /* Whether a request for the team's traffic is complete. A failure ends the job: it would leave the others waiting. */
 bool ompi_io_request_is_done(ompi_request_t *request);
