@@ -6,9 +6,9 @@
 #include "ompi/coll/reduction.h"
 #include "opal/util/tunable.h"
 
-/* The values of each collective's tunable: its board algorithm, then its message algorithms with the fewest steps and
- * with the least traffic. */
-typedef enum { OMPI_AUTOMATIC, OMPI_ON_BOARD, OMPI_FEW_STEPS, OMPI_LEAST_TRAFFIC } ompi_method_t;
+/* The values of each collective's tunable: its board algorithm, then its message algorithms with the fewest steps, with
+ * the least traffic, and with the fewest context switches. */
+typedef enum { OMPI_AUTOMATIC, OMPI_ON_BOARD, OMPI_FEW_STEPS, OMPI_LEAST_TRAFFIC, OMPI_STAR } ompi_method_t;
 
 enum {
     /* Long data crosses a board in pieces of this size, so that readers start while the poster is still writing. */
@@ -20,14 +20,17 @@ enum {
     OMPI_SHORT_IN_NODE = 4 << 10,
 };
 
-OPAL_INLINE ompi_method_t ompi_method_choose(int forced, bool board_is_possible, bool board_is_best, bool is_long)
+OPAL_INLINE ompi_method_t ompi_method_choose(int forced, bool board_is_possible, bool board_is_best,
+                                             ompi_method_t otherwise)
 {
     if (board_is_possible && (forced == OMPI_AUTOMATIC ? board_is_best : forced == OMPI_ON_BOARD)) {
         return OMPI_ON_BOARD;
     }
-    if (forced > OMPI_ON_BOARD) {
-        return (ompi_method_t)forced;
-    }
+    return forced > OMPI_ON_BOARD ? (ompi_method_t)forced : otherwise;
+}
+
+OPAL_INLINE ompi_method_t ompi_method_for(bool is_long)
+{
     return is_long ? OMPI_LEAST_TRAFFIC : OMPI_FEW_STEPS;
 }
 
@@ -62,6 +65,14 @@ OPAL_INLINE int64_t ompi_team_hand(const ompi_team_t *team, int64_t bytes, int64
         return bytes;
     }
     return ompi_piece_length(bytes, OPAL_MIN(ompi_board_cell(team), ompi_team_piece(team)), unit);
+}
+
+/* Where ranks take turns, each step of a tree or of doubling waits for a context switch of every rank. Short data does
+ * better in a star: straight to one rank, and straight from it. */
+OPAL_INLINE ompi_method_t ompi_method_or_star(const ompi_team_t *team, int64_t bytes, bool is_long)
+{
+    const bool takes_turns = team->crowded && team->shares_memory && team->size > 3;
+    return takes_turns && bytes <= OMPI_SHORT_IN_NODE ? OMPI_STAR : ompi_method_for(is_long);
 }
 
 /* Whether to work in each group, then among the leaders, then in each group again. It does not depend on boards, which

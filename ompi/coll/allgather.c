@@ -79,6 +79,26 @@ static void by_ring(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t 
     ompi_run_copy(run, ompi_blocks_at(all, team->rank), *mine);
 }
 
+/* Rank 0 collects the blocks and passes them on. Of an intercommunicator, it does so for the other group's. */
+static void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
+{
+    const int64_t *starts = ompi_team_lay_out(run, team, all, 0);
+    if (starts == NULL) {
+        return;
+    }
+    const void *packed = ompi_run_scratch(run, starts[team->size]);
+    ompi_run_send(run, team, 0, *mine);
+    for (int rank = 0; rank < team->size && team->rank == 0; rank++) {
+        ompi_run_recv(run, team, rank, packed_span(packed, starts, rank, 1));
+    }
+    ompi_run_wait(run);
+    const ompi_data_t whole = packed_span(packed, starts, 0, team->size);
+    ompi_team_bcast(run, team->comm->is_inter ? ompi_team_local(team) : team, &whole, 0);
+    for (int rank = 0; rank < team->size; rank++) {
+        ompi_run_copy(run, ompi_blocks_at(all, rank), packed_span(packed, starts, rank, 1));
+    }
+}
+
 /* For even blocks and consecutive groups, so that a group's blocks are one block among the leaders. */
 static void by_groups(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
 {
@@ -114,35 +134,19 @@ void ompi_team_allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_da
     /* Up to three ranks, the ring has no more steps than Bruck. */
     const bool is_long = team->size <= 3 || sizes.total >= (int64_t)RING_BLOCK * team->size;
     const bool suits_board = team->size > 2 || sizes.largest - sizes.smallest <= MOST_EXCESS;
-    switch (ompi_method_choose(opal_tunables.allgather_algorithm, team->board != NULL, suits_board, is_long)) {
+    switch (ompi_method_choose(opal_tunables.allgather_algorithm, team->board != NULL, suits_board,
+                               ompi_method_or_star(team, sizes.total, is_long))) {
     case OMPI_ON_BOARD:
         on_board(run, team, mine, all, sizes);
         break;
     case OMPI_FEW_STEPS:
         by_bruck(run, team, mine, all);
         break;
+    case OMPI_STAR:
+        by_star(run, team, mine, all);
+        break;
     default:
         by_ring(run, team, mine, all);
-    }
-}
-
-/* Only the other group knows the sizes of this one's blocks, so its rank 0 collects them and passes them on. */
-static void across_groups(ompi_run_t *run, const ompi_team_t *remote, const ompi_data_t *mine, const ompi_blocks_t *all)
-{
-    const int64_t *starts = ompi_team_lay_out(run, remote, all, 0);
-    if (starts == NULL) {
-        return;
-    }
-    const void *packed = ompi_run_scratch(run, starts[remote->size]);
-    ompi_run_send(run, remote, 0, *mine);
-    for (int rank = 0; rank < remote->size && remote->rank == 0; rank++) {
-        ompi_run_recv(run, remote, rank, packed_span(packed, starts, rank, 1));
-    }
-    ompi_run_wait(run);
-    const ompi_data_t whole = packed_span(packed, starts, 0, remote->size);
-    ompi_team_bcast(run, ompi_team_local(remote), &whole, 0);
-    for (int rank = 0; rank < remote->size; rank++) {
-        ompi_run_copy(run, ompi_blocks_at(all, rank), packed_span(packed, starts, rank, 1));
     }
 }
 
@@ -150,7 +154,7 @@ static void allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_
 {
     const ompi_data_t *sent = &call->send->first;
     if (team->comm->is_inter) {
-        across_groups(run, team, sent, call->recv);
+        by_star(run, team, sent, call->recv);
     } else {
         const ompi_data_t mine = ompi_data_is_in_place(sent) ? ompi_blocks_at(call->recv, team->rank) : *sent;
         ompi_team_allgather(run, team, &mine, call->recv);

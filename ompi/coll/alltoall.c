@@ -137,7 +137,7 @@ static ompi_method_t choose(const ompi_team_t *team, const ompi_coll_call_t *cal
     }
     const bool is_long = send->first.bytes > BRUCK_BLOCK || team->size <= BRUCK_RANKS || team->crowded;
     const ompi_method_t method =
-        ompi_method_choose(opal_tunables.alltoall_algorithm, team->board != NULL, true, is_long);
+        ompi_method_choose(opal_tunables.alltoall_algorithm, team->board != NULL, true, ompi_method_for(is_long));
     return method == OMPI_FEW_STEPS && !ompi_blocks_are_even(send) ? OMPI_LEAST_TRAFFIC : method;
 }
 

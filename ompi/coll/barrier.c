@@ -10,7 +10,7 @@ static void by_dissemination(ompi_run_t *run, const ompi_team_t *team)
     }
 }
 
-/* A reduction already goes up through the groups and down again, and no rank has its result before all have begun. */
+/* A reduction already goes through the groups, or in a star, and no rank has its result before all have begun. */
 static void by_reduction(ompi_run_t *run, const ompi_team_t *team)
 {
     char *bytes = ompi_run_scratch(run, 2);
@@ -32,9 +32,11 @@ static void by_reduction(ompi_run_t *run, const ompi_team_t *team)
 static void barrier(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_call_t *call)
 {
     (void)call;
-    if (ompi_team_goes_by_groups(team, 0) || team->comm->is_inter) {
+    const ompi_method_t method = ompi_method_choose(opal_tunables.barrier_algorithm, team->board != NULL, true,
+                                                    ompi_method_or_star(team, 0, false));
+    if (ompi_team_goes_by_groups(team, 0) || team->comm->is_inter || method == OMPI_STAR) {
         by_reduction(run, team);
-    } else if (ompi_method_choose(opal_tunables.barrier_algorithm, team->board != NULL, true, false) == OMPI_ON_BOARD) {
+    } else if (method == OMPI_ON_BOARD) {
         ompi_board_barrier(run, team->board);
     } else {
         by_dissemination(run, team);

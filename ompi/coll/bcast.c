@@ -19,6 +19,17 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
     }
 }
 
+static void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
+{
+    if (team->rank != root) {
+        ompi_run_recv(run, team, root, *data);
+    }
+    for (int distance = 1; distance < team->size && team->rank == root; distance++) {
+        ompi_run_send(run, team, ompi_team_step(team, root, distance), *data);
+    }
+    ompi_run_wait(run);
+}
+
 static void by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
 {
     const ompi_branch_t branch = ompi_branch_of(team, root);
@@ -98,12 +109,16 @@ void ompi_team_bcast(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
     }
     const bool is_long = team->size > 2 && data->bytes >= (int64_t)RING_SLICE * team->size;
     switch (ompi_method_choose(opal_tunables.bcast_algorithm, team->board != NULL,
-                               ompi_team_suits_board(team, data->bytes), is_long)) {
+                               ompi_team_suits_board(team, data->bytes),
+                               ompi_method_or_star(team, data->bytes, is_long))) {
     case OMPI_ON_BOARD:
         on_board(run, team, data, root);
         break;
     case OMPI_LEAST_TRAFFIC:
         by_scatter_and_ring(run, team, data, root);
+        break;
+    case OMPI_STAR:
+        by_star(run, team, data, root);
         break;
     default:
         by_tree(run, team, data, root);

@@ -2,13 +2,15 @@
  * every earlier one that needs boards has ended. That cannot deadlock, since a collective may wait for all ranks to
  * start it, and by then they have started the earlier ones.
  *
- * Persistent requests start in any order. Each has a tag of its own, and a team with boards of its own. */
+ * Persistent requests start in any order. Each has a tag of its own, and is a sequence by itself, with its own boards.
+ */
 #include "ompi/coll/call.h"
 
 #include <stdlib.h>
 
 enum {
-    KEPT_OPERATIONS = 16,
+    /* Fresh pages cost more than the operations in them. These take under 3 MiB. */
+    KEPT_OPERATIONS = 1024,
     /* A communicator that was refused boards waits this many times longer before it asks again. */
     PATIENCE_FACTOR = 8,
 };
@@ -28,7 +30,7 @@ typedef struct ompi_operation {
     ompi_object_t *held[3]; /* the operator and the two types */
     ompi_datatype_t **more_types;
     int more_type_count;
-    ompi_team_t *own_team;
+    bool is_recorded; /* a persistent one has all its steps */
     ompi_run_t run;
 } operation_t;
 
@@ -50,16 +52,22 @@ static bool can_be_arranged(const ompi_comm_t *comm)
     return !comm->is_inter && comm->size > 1;
 }
 
+static ompi_sequence_t new_sequence(const ompi_comm_t *comm, bool is_request)
+{
+    return (ompi_sequence_t){.brackets_fixed = !can_be_arranged(comm),
+                             .is_request = is_request,
+                             .turns_to_arranging = can_be_arranged(comm) ? opal_tunables.board_after : -1,
+                             .patience = opal_tunables.board_after + 1,
+                             .team = ompi_team_of(comm)};
+}
+
 static OPAL_NOINLINE ompi_coll_state_t *create_state(ompi_comm_t *comm)
 {
     ompi_coll_state_t *state = malloc(sizeof *state);
     if (state == NULL) {
         return NULL;
     }
-    const ompi_sequence_t sequence = {.brackets_fixed = !can_be_arranged(comm),
-                                      .turns_to_arranging = can_be_arranged(comm) ? opal_tunables.board_after : -1,
-                                      .patience = opal_tunables.board_after + 1,
-                                      .team = ompi_team_of(comm)};
+    const ompi_sequence_t sequence = new_sequence(comm, false);
     *state = (ompi_coll_state_t){.part = {destroy_state}, .blocking = sequence, .nonblocking = sequence};
     opal_list_init(&state->waiting);
     if (comm->is_inter) {
@@ -114,7 +122,7 @@ static void plan_in_turn(ompi_run_t *run, void *argument)
     }
     sequence->brackets_fixed = true;
     run->exclusive = true;
-    ompi_team_arrange(run, &sequence->team, false, plan_after_arranging, argument);
+    ompi_team_arrange(run, &sequence->team, sequence->is_request, plan_after_arranging, argument);
 }
 
 static OPAL_NOINLINE int run_blocking(const ompi_coll_call_t *call, ompi_sequence_t *sequence)
@@ -167,11 +175,25 @@ static bool advance(ompi_task_t *task)
     return moved;
 }
 
+/* A start that may have to arrange the team is planned as it goes, like a nonblocking call. The next records its steps.
+ */
+static OPAL_NOINLINE void plan_start(operation_t *operation, bool is_routine)
+{
+    ompi_run_rewind(&operation->run);
+    operation->run.recording = operation->is_recorded = is_routine;
+    (is_routine ? plan_algorithm : plan_in_turn)(&operation->run, &operation->intent);
+}
+
 static int start(ompi_request_t *request)
 {
     operation_t *operation = (operation_t *)request;
     if (operation->run.abandoned) {
         return ompi_error_no_memory();
+    }
+    const intent_t *intent = &operation->intent;
+    const bool is_routine = ompi_coll_take_routine_turn(intent->sequence, intent->call.uses);
+    if (OPAL_UNLIKELY(!is_routine || !operation->is_recorded)) {
+        plan_start(operation, is_routine);
     }
     operation->next = ompi_run_replay(&operation->run, operation->run.steps, true);
     settle(operation, true);
@@ -187,8 +209,8 @@ static int destroy(ompi_request_t *request)
     for (int i = 0; i < operation->more_type_count; i++) {
         ompi_object_release(OMPI_OBJECT(operation->more_types[i]));
     }
-    if (operation->own_team != NULL) {
-        ompi_team_clear(operation->own_team);
+    if (operation->intent.sequence != NULL && operation->intent.sequence->is_request) {
+        ompi_team_clear(&operation->intent.sequence->team);
     }
     ompi_run_close(&operation->run);
     ompi_request_close(request);
@@ -250,18 +272,22 @@ static const ompi_blocks_t *copy_blocks(ompi_run_t *run, const ompi_blocks_t *bl
     return copy_of(run, &copy, sizeof copy);
 }
 
+static void keep_intent(operation_t *operation, const ompi_coll_call_t *call, ompi_sequence_t *sequence)
+{
+    operation->intent = (intent_t){*call, sequence};
+    operation->intent.call.send = copy_blocks(&operation->run, call->send, call->send_blocks);
+    operation->intent.call.recv = copy_blocks(&operation->run, call->recv, call->recv_blocks);
+}
+
 static void begin_nonblocking(operation_t *operation, const ompi_coll_call_t *call, ompi_coll_state_t *state)
 {
     ompi_run_t *run = &operation->run;
     ompi_sequence_t *sequence = &state->nonblocking;
     const bool must_wait = state->turn_holder != NULL && call->uses != OMPI_USES_MESSAGES;
-    if (OPAL_LIKELY(!must_wait && ompi_coll_is_routine(sequence, call->uses))) {
-        sequence->turns_to_arranging -= call->uses != OMPI_USES_MESSAGES;
+    if (OPAL_LIKELY(!must_wait && ompi_coll_take_routine_turn(sequence, call->uses))) {
         call->algorithm(run, &sequence->team, call);
     } else {
-        operation->intent = (intent_t){*call, sequence};
-        operation->intent.call.send = copy_blocks(run, call->send, call->send_blocks);
-        operation->intent.call.recv = copy_blocks(run, call->recv, call->recv_blocks);
+        keep_intent(operation, call, sequence);
         run->recording |= must_wait;
         ompi_run_then(run, plan_in_turn, &operation->intent);
         if (must_wait) {
@@ -277,28 +303,15 @@ static void begin_nonblocking(operation_t *operation, const ompi_coll_call_t *ca
     settle(operation, true);
 }
 
-static void do_nothing(ompi_run_t *run, void *argument)
-{
-    (void)run;
-    (void)argument;
-}
-
 static OPAL_NOINLINE int prepare_persistent(operation_t *operation, const ompi_coll_call_t *call,
                                             const ompi_comm_t *comm)
 {
-    ompi_run_t *run = &operation->run;
-    ompi_team_t *team = ompi_run_scratch(run, sizeof *team);
-    if (team != NULL) {
-        *team = ompi_team_of(comm);
-        operation->own_team = team;
-        if (call->uses != OMPI_USES_MESSAGES && can_be_arranged(comm)) {
-            run->blocking = true;
-            ompi_team_arrange(run, team, true, do_nothing, NULL);
-            ompi_run_wait(run);
-            run->blocking = false;
-        }
-        run->recording = true;
-        call->algorithm(run, team, call);
+    ompi_sequence_t *sequence = ompi_run_scratch(&operation->run, sizeof *sequence);
+    if (sequence != NULL) {
+        *sequence = new_sequence(comm, true);
+        keep_intent(operation, call, sequence);
+        ompi_run_mark(&operation->run);
+        operation->is_recorded = false;
     }
     const int err = ompi_request_result(&operation->request);
     if (err != MPI_SUCCESS) {
@@ -327,7 +340,7 @@ int ompi_coll_launch_generally(const ompi_coll_call_t *call, ompi_comm_t *comm, 
     }
     operation->task.run = advance;
     operation->state = state;
-    operation->own_team = NULL;
+    operation->intent.sequence = NULL;
     const uint32_t number = form == OMPI_NONBLOCKING ? state->nonblocking.calls++ : state->requests++;
     ompi_run_open(&operation->run, comm, false, ompi_coll_tag(form, number), &operation->request);
     hold_arguments(operation, call);

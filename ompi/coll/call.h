@@ -27,11 +27,13 @@ struct ompi_coll_call {
     bool is_even; /* of a gather or a scatter, whose blocks only the root sees */
 };
 
-/* The blocking calls on a communicator, or the nonblocking ones. The two never match, so neither waits for the other.
- * Apart from `calls` this changes only in a call's turn, so that each call finds it the same on all ranks. */
+/* The blocking calls on a communicator, its nonblocking ones, or the starts of one request. They never match, so none
+ * waits for another. Apart from `calls` this changes only in a call's turn, so that each call finds it the same on all
+ * ranks. */
 typedef struct ompi_sequence {
     uint32_t calls;
     bool brackets_fixed;
+    bool is_request;
     int64_t turns_to_arranging; /* counts down; the team is arranged when it is 0 */
     int64_t patience;
     ompi_team_t team;
@@ -66,11 +68,17 @@ OPAL_INLINE int ompi_coll_tag(ompi_form_t form, uint32_t number)
     return (int)form * OMPI_TAG_NUMBERS + (int)(number % OMPI_TAG_NUMBERS);
 }
 
-/* Whether a call whose turn it is can do without arranging the team. */
-OPAL_INLINE bool ompi_coll_is_routine(const ompi_sequence_t *sequence, ompi_uses_t uses)
+/* If a call whose turn it is can do without arranging the team, counts it and returns true. */
+OPAL_INLINE bool ompi_coll_take_routine_turn(ompi_sequence_t *sequence, ompi_uses_t uses)
 {
-    return uses == OMPI_USES_MESSAGES ||
-           (sequence->turns_to_arranging != 0 && (uses != OMPI_USES_BRACKETS || sequence->brackets_fixed));
+    if (uses == OMPI_USES_MESSAGES) {
+        return true;
+    }
+    if (OPAL_UNLIKELY(sequence->turns_to_arranging == 0 || (uses == OMPI_USES_BRACKETS && !sequence->brackets_fixed))) {
+        return false;
+    }
+    sequence->turns_to_arranging--;
+    return true;
 }
 
 OPAL_MUST_CHECK int ompi_coll_launch_generally(const ompi_coll_call_t *call, ompi_comm_t *comm, ompi_form_t form,
@@ -81,14 +89,14 @@ OPAL_MUST_CHECK OPAL_INLINE int ompi_coll_launch(ompi_coll_call_t call, ompi_com
                                                  ompi_request_t **request_out)
 {
     ompi_coll_state_t *state = (ompi_coll_state_t *)comm->parts[OMPI_PART_COLLECTIVE];
-    if (form != OMPI_BLOCKING || OPAL_UNLIKELY(state == NULL || !ompi_coll_is_routine(&state->blocking, call.uses))) {
+    if (form != OMPI_BLOCKING ||
+        OPAL_UNLIKELY(state == NULL || !ompi_coll_take_routine_turn(&state->blocking, call.uses))) {
         return ompi_coll_launch_generally(&call, comm, form, request_out);
     }
     ompi_request_t outcome;
     ompi_run_t run;
     outcome.error = MPI_SUCCESS;
     ompi_run_open(&run, comm, true, ompi_coll_tag(form, state->blocking.calls++), &outcome);
-    state->blocking.turns_to_arranging -= call.uses != OMPI_USES_MESSAGES;
     call.algorithm(&run, &state->blocking.team, &call);
     ompi_run_close(&run);
     if (OPAL_UNLIKELY(state->blocking.calls % OMPI_COLL_CALLS_PER_PASS == 0)) {

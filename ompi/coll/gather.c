@@ -19,7 +19,7 @@ OPAL_INLINE ompi_method_t choose(const ompi_team_t *team, int forced, int64_t by
 {
     const ompi_method_t method =
         ompi_method_choose(forced, team->board != NULL, !is_even || bytes <= OMPI_PAIR_ON_BOARD || team->crowded,
-                           bytes > TREE_BLOCK || team->size <= TREE_RANKS || team->crowded);
+                           ompi_method_for(bytes > TREE_BLOCK || team->size <= TREE_RANKS || team->crowded));
     return method == OMPI_FEW_STEPS && (!is_even || team->comm->is_inter) ? OMPI_LEAST_TRAFFIC : method;
 }
 

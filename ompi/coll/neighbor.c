@@ -50,7 +50,8 @@ void ompi_team_exchange_with_neighbors(ompi_run_t *run, const ompi_team_t *team,
 OPAL_INLINE void exchange_with_neighbors(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_call_t *call,
                                          bool is_personal)
 {
-    if (ompi_method_choose(opal_tunables.neighbor_algorithm, team->board != NULL, true, false) == OMPI_ON_BOARD) {
+    if (ompi_method_choose(opal_tunables.neighbor_algorithm, team->board != NULL, true, OMPI_FEW_STEPS) ==
+        OMPI_ON_BOARD) {
         on_board(run, team, call->send, call->recv, is_personal);
     } else {
         ompi_team_exchange_with_neighbors(run, team, call->send, call->recv, is_personal);

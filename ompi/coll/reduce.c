@@ -186,6 +186,26 @@ static OPAL_NOINLINE void by_slices(ompi_run_t *run, const ompi_team_t *team, om
     }
 }
 
+static OPAL_NOINLINE void by_star(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
+                                  const void *mine, void *result, int root)
+{
+    const int hub = root == EVERY_RANK ? 0 : root;
+    const bool is_hub = team->rank == hub;
+    const void *room = is_hub ? ompi_reduction_scratch(run, reduction, team->size * reduction->bytes) : NULL;
+    const ompi_blocks_t all = {.first = ompi_reduction_data(reduction, room)};
+    const ompi_data_t operand = ompi_reduction_data(reduction, mine);
+    ompi_team_gather(run, team, is_hub ? &(ompi_data_t){.base = MPI_IN_PLACE} : &operand, &all, hub, false);
+    if (is_hub && team->size > 1) {
+        ompi_reduction_combine_all(run, team, reduction, &all, mine, result);
+    } else if (is_hub) {
+        ompi_reduction_copy(run, reduction, result, mine);
+    }
+    if (root == EVERY_RANK) {
+        const ompi_data_t total = ompi_reduction_data(reduction, result);
+        ompi_team_bcast(run, team, &total, hub);
+    }
+}
+
 static OPAL_NOINLINE void by_groups(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
                                     const void *mine, void *result, int root)
 {
@@ -225,11 +245,14 @@ OPAL_INLINE void reduce_to(ompi_run_t *run, const ompi_team_t *team, ompi_reduct
     /* Between two ranks, a stream that the root reduces as it arrives keeps both busy already. */
     const bool is_long = bytes >= (int64_t)LONG_SLICE * team->size && team->size > (root == EVERY_RANK ? 1 : 2);
     const ompi_method_t method = ompi_method_choose(forced, team->board != NULL && reduction->kernel != NULL,
-                                                    root == EVERY_RANK || ompi_team_suits_board(team, bytes), is_long);
+                                                    root == EVERY_RANK || ompi_team_suits_board(team, bytes),
+                                                    ompi_method_or_star(team, bytes, is_long));
     if (method == OMPI_ON_BOARD) {
         on_board(run, team, reduction, mine, result, root);
     } else if (method == OMPI_LEAST_TRAFFIC) {
         by_slices(run, team, reduction, mine, result, root);
+    } else if (method == OMPI_STAR) {
+        by_star(run, team, reduction, mine, result, root);
     } else if (root == EVERY_RANK) {
         by_doubling(run, team, reduction, mine, result);
     } else {

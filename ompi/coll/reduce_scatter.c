@@ -11,31 +11,6 @@ enum {
     MOST_SKEW = 4,
 };
 
-/* The blocks that a rank has received, less its own, which stays in its vector. */
-typedef struct {
-    const ompi_reduction_t *reduction;
-    ompi_blocks_t received;
-    const void *own;
-    int rank;
-} operands_t;
-
-/* Reduces the blocks of `count` ranks from `first` on, into `result` or else into one of those received. */
-static const void *combine(ompi_run_t *run, const operands_t *operands, int first, int count, void *result)
-{
-    if (count == 1) {
-        return first == operands->rank ? operands->own : ompi_blocks_at(&operands->received, first).base;
-    }
-    const int left_count = ompi_tree_left(count);
-    const void *left = combine(run, operands, first, left_count, NULL);
-    const void *right = combine(run, operands, first + left_count, count - left_count, NULL);
-    if (result == NULL) {
-        /* The place of our own block among those received is free. */
-        result = right != operands->own ? (void *)right : ompi_blocks_at(&operands->received, operands->rank).base;
-    }
-    ompi_reduction_combine(run, operands->reduction, left, right, result, operands->received.first.bytes);
-    return result;
-}
-
 void ompi_team_reduce_blocks(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
                              const ompi_blocks_t *mine, void *result)
 {
@@ -47,12 +22,11 @@ void ompi_team_reduce_blocks(ompi_run_t *run, const ompi_team_t *team, ompi_redu
         ompi_run_send(run, team, peer, ompi_blocks_at(mine, peer));
         ompi_reduction_receive(run, team, reduction, peer, own.base, result, own.bytes, false);
     } else {
-        const void *received = ompi_reduction_scratch(run, reduction, team->size * own.bytes);
-        const operands_t operands = {
-            reduction, {.first = ompi_data_of(received, own.count, own.type)}, own.base, team->rank};
-        ompi_team_exchange(run, team, mine, &operands.received);
+        const void *room = ompi_reduction_scratch(run, reduction, team->size * own.bytes);
+        const ompi_blocks_t received = {.first = ompi_data_of(room, own.count, own.type)};
+        ompi_team_exchange(run, team, mine, &received);
         ompi_run_wait(run);
-        combine(run, &operands, 0, team->size, result);
+        ompi_reduction_combine_all(run, team, reduction, &received, own.base, result);
     }
 }
 
@@ -123,7 +97,7 @@ static void reduce_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_
     const bool fits = team->board != NULL && reduction.kernel != NULL && (is_dealt || send->bytes <= OMPI_BOARD_POST);
     const ompi_method_t method =
         ompi_method_choose(opal_tunables.reduce_scatter_algorithm, fits, true,
-                           size <= DIRECT_RANKS || send->bytes >= (int64_t)DIRECT_BLOCK * size);
+                           ompi_method_for(size <= DIRECT_RANKS || send->bytes >= (int64_t)DIRECT_BLOCK * size));
     /* Short vectors go through the groups even if there is a board, so that having one never changes the brackets. */
     const bool is_grouped = team->group != NULL && send->bytes < (int64_t)DIRECT_BLOCK * size;
     if (team->comm->is_inter || is_grouped || method == OMPI_FEW_STEPS) {

@@ -87,6 +87,36 @@ void ompi_reduction_combine(ompi_run_t *run, const ompi_reduction_t *reduction, 
     ompi_reduction_copy(run, &combine.reduction, result, combine.result);
 }
 
+typedef struct {
+    const ompi_reduction_t *reduction;
+    const ompi_blocks_t *blocks;
+    const void *own;
+    int rank;
+} operands_t;
+
+/* Reduces the blocks of `count` ranks from `first` on, into `result` or else into one of the blocks. */
+static const void *combine_some(ompi_run_t *run, const operands_t *operands, int first, int count, void *result)
+{
+    if (count == 1) {
+        return first == operands->rank ? operands->own : ompi_blocks_at(operands->blocks, first).base;
+    }
+    const int left_count = ompi_tree_left(count);
+    const void *left = combine_some(run, operands, first, left_count, NULL);
+    const void *right = combine_some(run, operands, first + left_count, count - left_count, NULL);
+    if (result == NULL) {
+        /* The place of our own block is free. */
+        result = right != operands->own ? (void *)right : ompi_blocks_at(operands->blocks, operands->rank).base;
+    }
+    ompi_reduction_combine(run, operands->reduction, left, right, result, operands->blocks->first.bytes);
+    return result;
+}
+
+void ompi_reduction_combine_all(ompi_run_t *run, const ompi_team_t *team, const ompi_reduction_t *reduction,
+                                const ompi_blocks_t *blocks, const void *own, void *result)
+{
+    combine_some(run, &(operands_t){reduction, blocks, own, team->rank}, 0, team->size, result);
+}
+
 void ompi_reduction_receive(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction, int peer,
                             const void *mine, void *result, int64_t bytes, bool result_is_busy)
 {

@@ -117,6 +117,11 @@ void ompi_reduction_copy(ompi_run_t *run, const ompi_reduction_t *reduction, voi
 void ompi_reduction_combine(ompi_run_t *run, const ompi_reduction_t *reduction, const void *left, const void *right,
                             void *result, int64_t bytes);
 
+/* Reduces an even block from each member into `result`, overwriting them. This rank's is `own`, not the one in
+ * `blocks`. */
+void ompi_reduction_combine_all(ompi_run_t *run, const ompi_team_t *team, const ompi_reduction_t *reduction,
+                                const ompi_blocks_t *blocks, const void *own, void *result);
+
 /* Receives `bytes` from `peer`, combines them with `mine` in the order of the ranks, and waits for all transfers.
  * `result` may be `mine`; `result_is_busy` says that it is being sent. */
 void ompi_reduction_receive(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction, int peer,

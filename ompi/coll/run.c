@@ -6,7 +6,8 @@
 #include "ompi/request/idle.h"
 
 enum {
-    SMALLEST_CHUNK = 32 << 10,
+    SMALLEST_CHUNK = 4 << 10,
+    LARGEST_GROWTH = 64 << 10,
     /* Chunks are kept for later runs, since fresh pages cost more than the collective that touches them. */
     KEPT_CHUNKS = 4,
     KEPT_BYTES = 32 << 20,
@@ -75,20 +76,38 @@ static void keep_chunk(chunk_t *chunk)
     }
 }
 
-void ompi_run_free_chunks(ompi_run_t *run)
+void ompi_run_free_chunks(ompi_run_t *run, const chunk_t *end)
 {
-    while (run->chunks != NULL) {
+    while (run->chunks != end) {
         chunk_t *chunk = run->chunks;
         run->chunks = chunk->next;
         keep_chunk(chunk);
     }
 }
 
+void ompi_run_mark(ompi_run_t *run)
+{
+    run->marked_chunks = run->chunks;
+    run->marked_space = run->space_used;
+    if (run->chunks != NULL) {
+        run->chunks->used = run->chunks->size;
+    }
+}
+
+void ompi_run_rewind(ompi_run_t *run)
+{
+    ompi_run_free_chunks(run, run->marked_chunks);
+    run->space_used = run->marked_space;
+    run->idle = NULL;
+    run->steps = NULL;
+}
+
 static OPAL_NOINLINE void *allocate_in_chunk(ompi_run_t *run, size_t size)
 {
     chunk_t *chunk = run->chunks;
     if (chunk == NULL || chunk->size - chunk->used < size) {
-        chunk = take_chunk(size);
+        /* They grow, so that a short run takes little and a long one takes few. */
+        chunk = take_chunk(OPAL_MAX(size, OPAL_MIN(2 * size_of(chunk), (size_t)LARGEST_GROWTH)));
         if (chunk == NULL) {
             ompi_run_abandon(run);
             return NULL;

@@ -38,6 +38,8 @@ struct ompi_run {
     struct ompi_passage *idle;
     struct ompi_chunk *chunks;
     size_t space_used;
+    struct ompi_chunk *marked_chunks;
+    size_t marked_space;
     ompi_step_t *steps;
     ompi_step_t *last_step;
     alignas(OPAL_CACHE_LINE) char space[OMPI_RUN_SPACE];
@@ -61,14 +63,18 @@ OPAL_INLINE void ompi_run_open(ompi_run_t *run, const ompi_comm_t *comm, bool bl
     run->steps = NULL;
 }
 
-void ompi_run_free_chunks(ompi_run_t *run);
+void ompi_run_free_chunks(ompi_run_t *run, const struct ompi_chunk *end);
 
 OPAL_INLINE void ompi_run_close(ompi_run_t *run)
 {
     if (OPAL_UNLIKELY(run->chunks != NULL)) {
-        ompi_run_free_chunks(run);
+        ompi_run_free_chunks(run, NULL);
     }
 }
+
+/* Rewinding a run that has finished drops its steps, and the memory that it has taken since the mark. */
+void ompi_run_mark(ompi_run_t *run);
+void ompi_run_rewind(ompi_run_t *run);
 
 /* Memory that lasts until the run is closed. NULL abandons the run; steps may still be issued with that address. */
 void *ompi_run_scratch(ompi_run_t *run, int64_t bytes);

@@ -82,7 +82,7 @@ OPAL_INLINE void scan(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_
     const bool suits_board = ompi_team_suits_board(team, send->bytes) &&
                              (team->size <= BOARD_RANKS || send->bytes * team->size <= BOARD_BYTES);
     if (ompi_method_choose(opal_tunables.scan_algorithm, team->board != NULL && reduction.kernel != NULL, suits_board,
-                           false) == OMPI_ON_BOARD) {
+                           OMPI_FEW_STEPS) == OMPI_ON_BOARD) {
         on_board(run, team, &reduction, mine, result, is_inclusive);
     } else {
         by_doubling(run, team, &reduction, mine, result, is_inclusive);

@@ -4,6 +4,7 @@
 
 #include "ompi/coll/algorithms.h"
 #include "ompi/comm/neighbors.h"
+#include "ompi/transport/node.h"
 #include "opal/topo/topo.h"
 
 /* The levels at which a team may be split, widest first. */
@@ -42,17 +43,29 @@ static bool is_large(int size)
     return size > opal_tunables.flat_ranks;
 }
 
-bool ompi_team_may_split(const ompi_comm_t *comm)
+static bool is_within_node(const ompi_comm_t *comm)
 {
-    if (is_large(comm->size) || opal_tunables.node_ranks != 0) {
-        return true;
-    }
     for (int rank = 0; rank < comm->size; rank++) {
         if (ompi_comm_peer(comm, rank)->local_rank < 0) {
-            return true;
+            return false;
         }
     }
-    return false;
+    return opal_tunables.node_ranks == 0;
+}
+
+ompi_team_t ompi_team_of(const ompi_comm_t *comm)
+{
+    const bool takes_turns = ompi_shm_is_crowded() && !comm->is_inter && is_within_node(comm);
+    return (ompi_team_t){.comm = comm,
+                         .rank = comm->rank,
+                         .size = comm->remote_size,
+                         .shares_memory = takes_turns,
+                         .crowded = takes_turns};
+}
+
+bool ompi_team_may_split(const ompi_comm_t *comm)
+{
+    return is_large(comm->size) || !is_within_node(comm);
 }
 
 static profile_t own_profile(const ompi_team_t *team)
@@ -193,7 +206,6 @@ void ompi_team_clear(ompi_team_t *team)
     ompi_board_leave(team->board);
     free(team->seats);
     free(team->edges);
-    *team = ompi_team_of(team->comm);
 }
 
 /* ---- Boards: rank 0 of each team offers one, the others join it, and all keep theirs only if everybody could ---- */
@@ -285,6 +297,7 @@ static void split_and_offer(ompi_run_t *run, void *argument)
         offer_boards(run, arrangement);
     } else {
         ompi_team_clear(whole);
+        *whole = ompi_team_of(whole->comm);
         ompi_run_abandon(run);
     }
 }

@@ -16,11 +16,11 @@ typedef struct ompi_team {
     const ompi_comm_t *comm;
     int rank;
     int size;
-    int *members; /* their ranks in `comm`; NULL if the team is all of it */
-    int tag_bit;  /* sets its messages apart from those of calls made on `comm` itself */
-    bool shares_memory;
-    bool crowded; /* some member's node has more ranks than processors */
-    bool refused; /* of a whole team: when it was last arranged, some rank could not spare a board */
+    int *members;       /* their ranks in `comm`; NULL if the team is all of it */
+    int tag_bit;        /* sets its messages apart from those of calls made on `comm` itself */
+    bool shares_memory; /* until the team is arranged, these two are set only if both hold */
+    bool crowded;       /* some member's node has more ranks than processors */
+    bool refused;       /* of a whole team: when it was last arranged, some rank could not spare a board */
     struct ompi_board *board;
     int *edges; /* of a graph that may have a board: for each source, this rank's place among its destinations */
 
@@ -45,10 +45,7 @@ static inline int ompi_team_step(const ompi_team_t *team, int rank, int distance
 }
 
 /* The peers of `comm` as a team that is not split and has no board. */
-static inline ompi_team_t ompi_team_of(const ompi_comm_t *comm)
-{
-    return (ompi_team_t){.comm = comm, .rank = comm->rank, .size = comm->remote_size};
-}
+ompi_team_t ompi_team_of(const ompi_comm_t *comm);
 
 /* Whether arranging the team of `comm` might split it. This needs no communication, and is the same on all ranks. */
 bool ompi_team_may_split(const ompi_comm_t *comm);

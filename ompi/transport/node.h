@@ -12,6 +12,9 @@ void ompi_shm_wake(int local_rank);
 /* Call after such a write for many ranks: unless it returns true, none needs waking. */
 bool ompi_shm_has_sleepers(void);
 
+/* Whether the node has more ranks than processors. All its ranks get the same answer. */
+bool ompi_shm_is_crowded(void);
+
 /* The process id with which process_vm_readv and process_vm_writev reach a rank that we have heard from, or 0 if they
  * are forbidden or turned off. It is probed once. */
 pid_t ompi_shm_reachable_pid(int local_rank);

@@ -120,6 +120,16 @@ static inline void time_floor(collective_t collective, size_t size, const char *
 
 /* ---- Cases ---- */
 
+/* On many ranks a sample has only a few rounds, which would not get past an implementation's work of the first calls.
+ */
+static inline void warm_up(job_t *job)
+{
+    enum { MANY_RANKS = 16, ROUNDS = 16 };
+    for (int round = 0; round < ROUNDS && bench_size >= MANY_RANKS; round++) {
+        run_once(job);
+    }
+}
+
 static inline void time_collective(collective_t collective, size_t size, form_t form)
 {
     static const char *const form_names[] = {"", ", nonblocking", ", persistent"};
@@ -134,6 +144,7 @@ static inline void time_collective(collective_t collective, size_t size, form_t 
         /* The first round is not timed, and a case that is filtered out has none. */
         if (bench.round == 0) {
             prepare(&job);
+            warm_up(&job);
         }
         write_blocks(&bench, &job);
         run_once(&job);

@@ -14,6 +14,7 @@ typedef struct {
     _Alignas(OPAL_FALSE_SHARING) atomic_int armed_bells;
     _Alignas(OPAL_FALSE_SHARING) _Atomic uint64_t heap_claimed;
     _Atomic uint32_t rings_per_rank; /* plus one; the first rank to arrive decides for all */
+    _Atomic uint32_t crowded; /* 1 more than the verdict of the first rank to come */
 } preamble_t;
 
 /* A multiple of every page size. */
@@ -61,10 +62,13 @@ int ompi_segment_map(void)
     uint32_t undecided = 0;
     const size_t wanted = OPAL_MIN(OPAL_MIN(ranks, MOST_RINGS), (size_t)opal_tunables.private_rings);
     atomic_compare_exchange_strong(&preamble->rings_per_rank, &undecided, (uint32_t)wanted + 1);
+    undecided = 0;
+    atomic_compare_exchange_strong(&preamble->crowded, &undecided, 1U + orte_job.oversubscribed);
     ompi_segment =
         (ompi_segment_t){.rank = orte_job.local_rank,
                          .size = orte_job.local_size,
                          .rings_per_rank = atomic_load(&preamble->rings_per_rank) - 1,
+                         .crowded = atomic_load(&preamble->crowded) > 1,
                          .evicts = !orte_job.oversubscribed && opal_cpu_can_evict(),
                          .uses_spares = !orte_job.oversubscribed && opal_tunables.copy_stores == OMPI_STORES_AUTO,
                          .armed_bells = &preamble->armed_bells,
@@ -82,6 +86,11 @@ int ompi_segment_map(void)
 void ompi_shm_wake(int local_rank)
 {
     opal_doorbell_ring(&ompi_segment.desks[local_rank].bell);
+}
+
+bool ompi_shm_is_crowded(void)
+{
+    return ompi_segment.crowded;
 }
 
 bool ompi_shm_has_sleepers(void)

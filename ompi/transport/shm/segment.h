@@ -73,6 +73,7 @@ typedef struct ompi_segment {
     int rank; /* this process's local rank */
     int size;
     uint32_t rings_per_rank;
+    bool crowded;
     bool evicts; /* see ompi_shm_look_ahead */
     bool uses_spares;
     atomic_int *armed_bells;

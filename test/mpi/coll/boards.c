@@ -18,7 +18,8 @@ static int boards_per_communicator(void)
     return 1;
 }
 
-static int64_t boards_made_by_barriers(MPI_Comm comm, int barriers)
+/* They are starts of `request`, if there is one. */
+static int64_t boards_made_by(MPI_Comm comm, MPI_Request *request, int barriers)
 {
     int provided = 0;
     int index = 0;
@@ -32,7 +33,12 @@ static int64_t boards_made_by_barriers(MPI_Comm comm, int barriers)
     CHECK_OK(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count));
     CHECK_OK(MPI_T_pvar_start(session, handle));
     for (int i = 0; i < barriers; i++) {
-        MPI_Barrier(comm);
+        if (request == NULL) {
+            MPI_Barrier(comm);
+        } else {
+            MPI_Start(request);
+            MPI_Wait(request, MPI_STATUS_IGNORE);
+        }
     }
     CHECK_OK(MPI_T_pvar_read(session, handle, &made));
     CHECK_OK(MPI_T_pvar_session_free(&session));
@@ -45,10 +51,19 @@ TEST(a_communicator_takes_boards_only_once_it_is_in_use)
     for (int i = 0; i < 2; i++) {
         MPI_Comm comm = MPI_COMM_NULL;
         MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-        CHECK_EQUAL(boards_made_by_barriers(comm, BOARD_AFTER), 0);
-        CHECK_EQUAL(boards_made_by_barriers(comm, 2), boards_per_communicator());
+        CHECK_EQUAL(boards_made_by(comm, NULL, BOARD_AFTER), 0);
+        CHECK_EQUAL(boards_made_by(comm, NULL, 2), boards_per_communicator());
         MPI_Comm_free(&comm);
     }
+}
+
+TEST(a_persistent_request_takes_boards_only_once_it_is_in_use)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    CHECK_EQUAL(boards_made_by(MPI_COMM_NULL, &request, BOARD_AFTER), 0);
+    CHECK_EQUAL(boards_made_by(MPI_COMM_NULL, &request, 100), boards_per_communicator());
+    MPI_Request_free(&request);
 }
 
 TEST(one_sum_of_integers_takes_no_board)
@@ -57,7 +72,7 @@ TEST(one_sum_of_integers_takes_no_board)
     int sum = 1;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
-    CHECK_EQUAL(boards_made_by_barriers(comm, BOARD_AFTER), boards_per_communicator());
+    CHECK_EQUAL(boards_made_by(comm, NULL, BOARD_AFTER), boards_per_communicator());
     MPI_Comm_free(&comm);
 }
 
@@ -67,13 +82,13 @@ TEST(a_communicator_beyond_the_pool_gets_boards_when_some_are_free)
     int64_t made = 0;
     for (int i = 0; i <= POOL; i++) {
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
-        made = boards_made_by_barriers(comms[i], BOARD_AFTER + 1);
+        made = boards_made_by(comms[i], NULL, BOARD_AFTER + 1);
     }
     CHECK_EQUAL(made, 0);
     for (int i = 0; i < POOL; i++) {
         MPI_Comm_free(&comms[i]);
     }
-    CHECK_EQUAL(boards_made_by_barriers(comms[POOL], 100), boards_per_communicator());
+    CHECK_EQUAL(boards_made_by(comms[POOL], NULL, 100), boards_per_communicator());
     MPI_Comm_free(&comms[POOL]);
 }
 

@@ -149,7 +149,7 @@ TEST(persistent_requests_start_in_different_orders)
     for (int i = 0; i < REQUESTS; i++) {
         MPI_Allreduce_init(MPI_IN_PLACE, &values[i], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[i]);
     }
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < ENOUGH_FOR_A_BOARD; round++) {
         for (int step = 0; step < REQUESTS; step++) {
             const int i = (step + 7 * check_rank * (round + 1)) % REQUESTS;
             values[i] = round + i + check_rank;
@@ -164,6 +164,23 @@ TEST(persistent_requests_start_in_different_orders)
     for (int i = 0; i < REQUESTS; i++) {
         MPI_Request_free(&requests[i]);
     }
+}
+
+TEST(creating_a_persistent_request_waits_for_nobody)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    double value = 1;
+    if (check_rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Allreduce_init(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    if (check_rank == 1) {
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    CHECK(value == check_size);
 }
 
 static void add_pairs(void *in, void *inout, int *count, MPI_Datatype *type)
@@ -331,6 +348,31 @@ TEST(data_that_is_too_long_is_reported_and_the_communicator_goes_on)
         CHECK_EQUAL(MPI_Bcast(values, is_root ? 2 : 1, MPI_INT, 0, comm), is_root ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
         CHECK_EQUAL(values[1], is_root ? i : -1);
     }
+    MPI_Comm_free(&comm);
+}
+
+/* The sender alone decides between a board and a message, so the two ends need not pass the same count. */
+TEST(uneven_blocks_may_be_shorter_than_expected_but_not_longer)
+{
+    enum { LONG = 100000 };
+    static const int cases[][2] = {{1, LONG}, {LONG - 1, LONG}, {2, 1}, {LONG, 1}};
+    static int sent[LONG];
+    static int received[LONG];
+    MPI_Comm comm = used_communicator();
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int *places = calloc(3 * (size_t)check_size, sizeof *places);
+    CHECK(places != NULL);
+    int *send_counts = places + check_size;
+    int *recv_counts = send_counts + check_size;
+    for (int i = 0; i < (int)CHECK_COUNT_OF(cases); i++) {
+        send_counts[1] = check_rank == 0 ? cases[i][0] : 0;
+        recv_counts[0] = check_rank == 1 ? cases[i][1] : 0;
+        sent[0] = i + 1;
+        const int err = MPI_Alltoallv(sent, send_counts, places, MPI_INT, received, recv_counts, places, MPI_INT, comm);
+        CHECK_ERROR(err, check_rank == 1 && cases[i][0] > cases[i][1] ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        CHECK(check_rank != 1 || received[0] == i + 1);
+    }
+    free(places);
     MPI_Comm_free(&comm);
 }
 

@@ -4,6 +4,7 @@
  * also: FORCE=0 OSPREY_BOARD_AFTER=0
  * also: FORCE=1
  * also: FORCE=2
+ * also: FORCE=3
  * also: OSPREY_NODE_RANKS=3 OSPREY_BOARD_AFTER=0
  * also: OSPREY_NODE_RANKS=5 OSPREY_BOARDS=3
  * also: OSPREY_FLAT_RANKS=1 OSPREY_BOARD_AFTER=0 HWLOC_SYNTHETIC="package:2 l3:2 core:2 pu:1"
@@ -405,17 +406,17 @@ MATCHES_MODEL(exscan, exclusive_scan, EVEN, false)
 
 static void force_algorithms(int choice)
 {
-    static const char *const tunables[][4] = {
-        {"OSPREY_BARRIER_ALGORITHM", "board", "dissemination", "auto"},
-        {"OSPREY_BCAST_ALGORITHM", "board", "tree", "scatter_ring"},
-        {"OSPREY_GATHER_ALGORITHM", "board", "tree", "direct"},
-        {"OSPREY_SCATTER_ALGORITHM", "board", "tree", "direct"},
-        {"OSPREY_ALLGATHER_ALGORITHM", "board", "bruck", "ring"},
-        {"OSPREY_ALLTOALL_ALGORITHM", "board", "bruck", "direct"},
-        {"OSPREY_REDUCE_ALGORITHM", "board", "tree", "slices"},
-        {"OSPREY_ALLREDUCE_ALGORITHM", "board", "doubling", "slices"},
-        {"OSPREY_REDUCE_SCATTER_ALGORITHM", "board", "tree", "direct"},
-        {"OSPREY_SCAN_ALGORITHM", "board", "doubling", "auto"},
+    static const char *const tunables[][5] = {
+        {"OSPREY_BARRIER_ALGORITHM", "board", "dissemination", "auto", "auto"},
+        {"OSPREY_BCAST_ALGORITHM", "board", "tree", "scatter_ring", "star"},
+        {"OSPREY_GATHER_ALGORITHM", "board", "tree", "direct", "auto"},
+        {"OSPREY_SCATTER_ALGORITHM", "board", "tree", "direct", "auto"},
+        {"OSPREY_ALLGATHER_ALGORITHM", "board", "bruck", "ring", "star"},
+        {"OSPREY_ALLTOALL_ALGORITHM", "board", "bruck", "direct", "auto"},
+        {"OSPREY_REDUCE_ALGORITHM", "board", "tree", "slices", "star"},
+        {"OSPREY_ALLREDUCE_ALGORITHM", "board", "doubling", "slices", "star"},
+        {"OSPREY_REDUCE_SCATTER_ALGORITHM", "board", "tree", "direct", "auto"},
+        {"OSPREY_SCAN_ALGORITHM", "board", "doubling", "auto", "auto"},
     };
     for (size_t i = 0; i < CHECK_COUNT_OF(tunables); i++) {
         setenv(tunables[i][0], tunables[i][1 + choice], true);

@@ -105,10 +105,10 @@ static inline trial_t draw_trial(MPI_Comm comm, int side)
 }
 
 /* The body of `while (next_round(&trial))` fills the buffers, makes the call and checks them. A persistent request is
- * started twice, with new data. */
+ * started with new data each time: to arrange its team, to record its steps, and to replay them. */
 static inline bool next_round(trial_t *trial)
 {
-    if (trial->rounds++ < (trial->form == PERSISTENT ? 2 : 1)) {
+    if (trial->rounds++ < (trial->form == PERSISTENT ? 3 : 1)) {
         return true;
     }
     if (trial->request != MPI_REQUEST_NULL) {
