@@ -4,8 +4,8 @@
 
 #include "ompi/object/error.h"
 
-static ompi_slot_t predefined[OMPI_HANDLE_CHUNK_SLOTS];
-ompi_slot_t *ompi_handle_chunks[OMPI_HANDLE_CHUNKS] = {predefined};
+ompi_slot_t ompi_handle_first_slots[OMPI_HANDLE_FIRST_SLOTS];
+ompi_slot_t *ompi_handle_chunks[OMPI_HANDLE_CHUNKS] = {ompi_handle_first_slots};
 
 ompi_slot_t *ompi_handle_free_slots;
 static uint32_t slots_used = OMPI_HANDLE_CHUNK_SLOTS;
@@ -18,7 +18,9 @@ ompi_slot_t *ompi_handle_new_slot(void)
         return NULL;
     }
     if (ompi_handle_chunks[chunk] == NULL) {
-        ompi_handle_chunks[chunk] = calloc(OMPI_HANDLE_CHUNK_SLOTS, sizeof(ompi_slot_t));
+        ompi_handle_chunks[chunk] = slots_used < OMPI_HANDLE_FIRST_SLOTS
+                                        ? &ompi_handle_first_slots[slots_used]
+                                        : calloc(OMPI_HANDLE_CHUNK_SLOTS, sizeof(ompi_slot_t));
         if (ompi_handle_chunks[chunk] == NULL) {
             ompi_error_record(MPI_ERR_NO_MEM, "no memory for another handle");
             return NULL;
@@ -31,5 +33,5 @@ ompi_slot_t *ompi_handle_new_slot(void)
 
 void ompi_handle_open_predefined(uint32_t handle, ompi_kind_t kind, void *item)
 {
-    predefined[handle] = (ompi_slot_t){.handle = handle, .kind = kind, .item = item};
+    ompi_handle_first_slots[handle] = (ompi_slot_t){.handle = handle, .kind = kind, .item = item};
 }

@@ -33,6 +33,7 @@ enum {
     OMPI_HANDLE_SLOT_BITS = 24,
     OMPI_HANDLE_CHUNK_SLOTS = 4096,
     OMPI_HANDLE_CHUNKS = (1 << OMPI_HANDLE_SLOT_BITS) / OMPI_HANDLE_CHUNK_SLOTS,
+    OMPI_HANDLE_FIRST_SLOTS = 4 * OMPI_HANDLE_CHUNK_SLOTS,
 };
 
 typedef struct ompi_slot {
@@ -46,21 +47,29 @@ typedef struct ompi_slot {
 
 extern OPAL_HIDDEN ompi_slot_t *ompi_handle_chunks[OMPI_HANDLE_CHUNKS];
 
+/* The first few chunks, whose fixed place saves most lookups a load. */
+extern OPAL_HIDDEN ompi_slot_t ompi_handle_first_slots[OMPI_HANDLE_FIRST_SLOTS];
+
 /* The slot of a handle that is known to be allocated. */
 static inline ompi_slot_t *ompi_handle_slot(uint32_t handle)
 {
+    if (OPAL_LIKELY(handle % (1U << OMPI_HANDLE_SLOT_BITS) < OMPI_HANDLE_FIRST_SLOTS)) {
+        return &ompi_handle_first_slots[handle % OMPI_HANDLE_FIRST_SLOTS];
+    }
     return &ompi_handle_chunks[handle / OMPI_HANDLE_CHUNK_SLOTS % OMPI_HANDLE_CHUNKS][handle % OMPI_HANDLE_CHUNK_SLOTS];
 }
 
 /* What `handle` names, or NULL if it is garbage, stale or of another kind. */
 static inline void *ompi_handle_find(uintptr_t handle, ompi_kind_t kind)
 {
-    const ompi_slot_t *chunk = ompi_handle_chunks[handle / OMPI_HANDLE_CHUNK_SLOTS % OMPI_HANDLE_CHUNKS];
-    if (OPAL_UNLIKELY(chunk == NULL)) {
-        return NULL;
+    const ompi_slot_t *slot = &ompi_handle_first_slots[handle % OMPI_HANDLE_FIRST_SLOTS];
+    if (OPAL_UNLIKELY(slot->handle != handle)) {
+        const ompi_slot_t *chunk = ompi_handle_chunks[handle / OMPI_HANDLE_CHUNK_SLOTS % OMPI_HANDLE_CHUNKS];
+        if (chunk == NULL || (slot = &chunk[handle % OMPI_HANDLE_CHUNK_SLOTS])->handle != handle) {
+            return NULL;
+        }
     }
-    const ompi_slot_t *slot = &chunk[handle % OMPI_HANDLE_CHUNK_SLOTS];
-    return OPAL_LIKELY(slot->handle == handle && slot->kind == kind) ? slot->item : NULL;
+    return OPAL_LIKELY(slot->kind == kind) ? slot->item : NULL;
 }
 
 extern OPAL_HIDDEN ompi_slot_t *ompi_handle_free_slots;

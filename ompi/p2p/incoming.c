@@ -197,7 +197,7 @@ static ompi_transfer_t *take_posted(ompi_envelope_t envelope)
 /* After a receive completes, further frames are wanted only if some receive is there to take them. */
 static bool is_more_wanted(void)
 {
-    return ompi_p2p.match.users_posted > 0 || ompi_p2p.incoming > 0;
+    return ompi_p2p.match.posted_count > 0 || ompi_p2p.incoming > 0;
 }
 
 OPAL_INLINE bool on_whole(ompi_proc_t *from, ompi_envelope_t envelope, const void *payload, size_t length,
@@ -398,7 +398,9 @@ static bool is_overdue(ompi_transfer_t *transfer, int64_t now)
         transfer->pieces_seen = transfer->peer->pieces_received;
         transfer->quiet_since = now;
     }
-    const int64_t patience = PATIENCE_NS + transfer->total / PATIENCE_BYTES_PER_NS;
+    /* Where ranks take turns, a quiet sender is most likely waiting for its own. */
+    const int64_t patience =
+        ompi_progress_state.yields ? LONGEST_PATIENCE_NS : PATIENCE_NS + transfer->total / PATIENCE_BYTES_PER_NS;
     return now - transfer->quiet_since >= OPAL_MIN(patience, LONGEST_PATIENCE_NS);
 }
 

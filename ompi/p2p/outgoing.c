@@ -147,13 +147,21 @@ static bool send_start(ompi_transfer_t *transfer, bool eager)
     return send_opening(transfer, OMPI_FRAME_START, &start, sizeof start);
 }
 
+static bool is_eager(const ompi_transfer_t *transfer)
+{
+    /* On a network, asking first costs as much as sending a few hundred KiB. */
+    enum { NETWORK_FACTOR = 4 };
+    const int64_t limit = opal_tunables.eager_limit * (transfer->peer->network != NULL ? NETWORK_FACTOR : 1);
+    return (transfer->total <= OPAL_MIN(limit, INT32_MAX) || (transfer->flags & OMPI_SEND_EAGER) != 0) &&
+           !transfer->peer->paused;
+}
+
 /* Sends the frames of a send that must keep their order. Returns true once they have all gone. */
 static bool send_in_order(ompi_transfer_t *transfer)
 {
     if (transfer->stage == OMPI_STAGE_UNSENT) {
         ompi_peer_t *peer = transfer->peer;
-        const bool eager =
-            (transfer->total <= opal_tunables.eager_limit || (transfer->flags & OMPI_SEND_EAGER) != 0) && !peer->paused;
+        const bool eager = is_eager(transfer);
         if (eager && (transfer->flags & OMPI_SEND_SYNCHRONOUS) == 0 &&
             ompi_peer_send_whole(peer, OMPI_FRAME_WHOLE, ompi_header_of_envelope(transfer->entry.envelope),
                                  &transfer->data)) {

@@ -1,7 +1,8 @@
 /* Floors: moving data between ranks in bare C, with no envelopes, queues or checks.
  *
- * A group that uses the channel has the line "floor: cached streaming". Its floor cases then run with each kind of
- * store, and the faster counts. */
+ * A group that uses the channel names the ways to try in its line "floor:", and the fastest counts. With `cached` and
+ * `streaming`, pieces are written to a wide ring by those kinds of store. With `returning` they are written to the
+ * buffers that the rank has just read. */
 #ifndef TEST_BENCH_BARE_H
 #define TEST_BENCH_BARE_H
 

@@ -1,6 +1,6 @@
 /* Point-to-point messages between two ranks of a node.
  * hop: ping-pong 8 B
- * floor: cached streaming
+ * floor: cached streaming returning
  */
 #include "test/bench/messages.h"
 

@@ -1,6 +1,6 @@
 /* Message rates under MPI_THREAD_MULTIPLE.
  * hop: ping-pong 8 B
- * floor: cached streaming
+ * floor: cached streaming returning
  */
 #include <pthread.h>
 

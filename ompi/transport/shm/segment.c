@@ -14,7 +14,7 @@ typedef struct {
     _Alignas(OPAL_FALSE_SHARING) atomic_int armed_bells;
     _Alignas(OPAL_FALSE_SHARING) _Atomic uint64_t heap_claimed;
     _Atomic uint32_t rings_per_rank; /* plus one; the first rank to arrive decides for all */
-    _Atomic uint32_t crowded; /* 1 more than the verdict of the first rank to come */
+    _Atomic uint32_t crowded;        /* 1 more than the verdict of the first rank to come */
 } preamble_t;
 
 /* A multiple of every page size. */
@@ -64,20 +64,19 @@ int ompi_segment_map(void)
     atomic_compare_exchange_strong(&preamble->rings_per_rank, &undecided, (uint32_t)wanted + 1);
     undecided = 0;
     atomic_compare_exchange_strong(&preamble->crowded, &undecided, 1U + orte_job.oversubscribed);
-    ompi_segment =
-        (ompi_segment_t){.rank = orte_job.local_rank,
-                         .size = orte_job.local_size,
-                         .rings_per_rank = atomic_load(&preamble->rings_per_rank) - 1,
-                         .crowded = atomic_load(&preamble->crowded) > 1,
-                         .evicts = !orte_job.oversubscribed && opal_cpu_can_evict(),
-                         .uses_spares = !orte_job.oversubscribed && opal_tunables.copy_stores == OMPI_STORES_AUTO,
-                         .armed_bells = &preamble->armed_bells,
-                         .desks = (void *)(base + desks),
-                         .inboxes = (void *)(base + inboxes),
-                         .rings = (void *)(base + rings),
-                         .advice = (void *)(base + advice),
-                         .small_pools = base + small_pools,
-                         .bulk_pools = base + bulk_pools};
+    ompi_segment = (ompi_segment_t){.rank = orte_job.local_rank,
+                                    .size = orte_job.local_size,
+                                    .rings_per_rank = atomic_load(&preamble->rings_per_rank) - 1,
+                                    .crowded = atomic_load(&preamble->crowded) > 1,
+                                    .evicts = !orte_job.oversubscribed && opal_cpu_can_evict(),
+                                    .uses_spares = opal_tunables.copy_stores == OMPI_STORES_AUTO,
+                                    .armed_bells = &preamble->armed_bells,
+                                    .desks = (void *)(base + desks),
+                                    .inboxes = (void *)(base + inboxes),
+                                    .rings = (void *)(base + rings),
+                                    .advice = (void *)(base + advice),
+                                    .small_pools = base + small_pools,
+                                    .bulk_pools = base + bulk_pools};
     opal_doorbell_init(&preamble->armed_bells);
     opal_heap_init(fd, total, &preamble->heap_claimed);
     return MPI_SUCCESS;

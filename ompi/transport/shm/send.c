@@ -184,8 +184,7 @@ static ompi_probe_t write_payload(ompi_shm_link_t *link, void *to, const ompi_da
                                   size_t length)
 {
     ompi_probe_t probe = {0};
-    /* Ranks that take turns on processors have no lasting distance to measure. */
-    if (length >= OMPI_STORES_SHORTEST && !ompi_progress_state.yields) {
+    if (length >= OMPI_STORES_SHORTEST) {
         probe = ompi_stores_choose(&link->stores, ompi_shm_advice(rank_of(link), ompi_segment.rank), length);
     }
     const uint64_t start = probe.ticks != 0 ? opal_cpu_ticks() : 0;
@@ -222,7 +221,7 @@ OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t 
 static bool send_in_spare(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                           int64_t offset, size_t length)
 {
-    if (length < OMPI_STORES_SHORTEST || length == link->spareless || !has_ring(link) ||
+    if (length == link->spareless || !has_ring(link) ||
         (data->bytes > LONGEST_IN_SPARES && link->messages_coming == 0)) {
         return false;
     }

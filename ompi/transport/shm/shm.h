@@ -215,8 +215,7 @@ OPAL_INLINE void ompi_shm_release_payload(const ompi_reader_t *reader, const omp
         ompi_pool_release(cell->sender, offset);
     }
     /* Spare buffers come only in private rings. */
-    if (reader->link != NULL &&
-        (is_spare || (ompi_segment.uses_spares && cell->pooled.length >= OMPI_STORES_SHORTEST))) {
+    if (reader->link != NULL && (is_spare || ompi_segment.uses_spares)) {
         reader->link->spareless = 0;
         ompi_spare_keep(
             (ompi_spare_t){cell->sender, cell->pooled.owner, is_spare ? offset : 0, cell->pooled.length, 0});

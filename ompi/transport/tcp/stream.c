@@ -11,7 +11,7 @@
 enum {
     ALIGNMENT = 8,
     ENVELOPE_SIZE = sizeof(ompi_tcp_envelope_t),
-    /* Holds the largest eager message of the default settings whole, beside a burst of small ones. */
+    /* Holds a packed message of 64 KiB whole, beside a burst of small ones. */
     BATCH_SIZE = 96 << 10,
     BATCH_PIECES = 64,
     /* Rather than cut a frame shorter than this, the batch is written first. */

@@ -16,20 +16,26 @@ enum {
     /* More than a reader's second-level cache holds. */
     RING_SIZE = 4 << 20,
     LONGEST_PIECE = 32 << 10,
-    PIECES_PER_MESSAGE = 8,
+    PIECES_PER_MESSAGE = 4,
     /* A piece is followed by an unused page, where a reader's prefetcher can do no harm. */
     SLOTS = RING_SIZE / (LONGEST_PIECE + PAGE) - 1,
     SLOTS_PER_REPORT = 16,
     SHORTEST_STREAMED = 512,
+    /* Of each rank, at first, where buffers return. */
+    LOOSE_BUFFERS = 64,
 };
 
 typedef struct {
     _Alignas(2 * LINE) _Atomic uint64_t number; /* of the piece, from 1 */
-    char bytes[LINE - sizeof(uint64_t)];
+    union {
+        char bytes[LINE - sizeof(uint64_t)];
+        size_t offset;
+    };
 } slot_t;
 
 typedef struct {
     _Alignas(PAGE) char ring[RING_SIZE];
+    char loose[LOOSE_BUFFERS][LONGEST_PIECE + PAGE];
     slot_t slots[SLOTS];
     slot_t taken;
 } lane_t;
@@ -38,14 +44,18 @@ typedef struct {
 typedef struct {
     lane_t *lane;
     uint64_t pieces;
-    size_t offset;
 } end_t;
 
+static lane_t *lanes;
 static end_t sending;
 static end_t receiving;
 static uint64_t known_taken;
 static bool streams;
 static slot_t *arrivals;
+
+/* The loose buffers that this rank may write, as offsets from `lanes`; the last is the one that it read last. */
+static size_t held[2 * LOOSE_BUFFERS];
+static size_t held_count;
 
 void *bare_share(size_t size)
 {
@@ -65,12 +75,15 @@ void bare_open(void)
 {
     const char *way = getenv("BENCH_FLOOR");
     streams = way != NULL && strcmp(way, "streaming") == 0;
-    lane_t *lanes = bare_share(2 * sizeof *lanes);
+    lanes = bare_share(2 * sizeof *lanes);
     sending.lane = &lanes[bench_rank % 2];
     receiving.lane = &lanes[1 - bench_rank % 2];
     arrivals = bare_share(sizeof *arrivals);
     if (way != NULL && bench_rank < 2) {
-        memset(sending.lane->ring, 0, RING_SIZE);
+        memset(sending.lane, 0, offsetof(lane_t, slots));
+    }
+    for (; way != NULL && strcmp(way, "returning") == 0 && held_count < LOOSE_BUFFERS; held_count++) {
+        held[held_count] = (size_t)(sending.lane->loose[held_count] - (char *)lanes);
     }
 }
 
@@ -106,14 +119,16 @@ static size_t piece_of(size_t size, size_t done)
     return piece < size - done ? piece : size - done;
 }
 
-static char *place_of(end_t *end, slot_t *slot, size_t length)
+/* Finds room for a piece that does not fit its slot, as an offset from `lanes`. */
+static size_t find_room(size_t length)
 {
-    if (length <= sizeof slot->bytes) {
-        return slot->bytes;
+    static size_t next;
+    if (held_count > 0) {
+        return held[--held_count];
     }
-    const size_t start = end->offset + length <= RING_SIZE ? end->offset : 0;
-    end->offset = start + (length + LINE - 1) / LINE * LINE + (length >= SHORTEST_STREAMED ? PAGE : 0);
-    return end->lane->ring + start;
+    const size_t start = next + length <= RING_SIZE ? next : 0;
+    next = start + (length + LINE - 1) / LINE * LINE + (length >= SHORTEST_STREAMED ? PAGE : 0);
+    return (size_t)(sending.lane->ring + start - (char *)lanes);
 }
 
 static bool put(const char *from, size_t length)
@@ -123,7 +138,13 @@ static bool put(const char *from, size_t length)
         return false;
     }
     slot_t *slot = &sending.lane->slots[sending.pieces % SLOTS];
-    write_piece(place_of(&sending, slot, length), from, length);
+    if (length <= sizeof slot->bytes) {
+        memcpy(slot->bytes, from, length);
+    } else {
+        const size_t offset = find_room(length);
+        write_piece((char *)lanes + offset, from, length);
+        slot->offset = offset;
+    }
     atomic_store_explicit(&slot->number, ++sending.pieces, memory_order_release);
     return true;
 }
@@ -134,7 +155,11 @@ static bool take(char *to, size_t length, bare_store_t *store)
     if (atomic_load_explicit(&slot->number, memory_order_acquire) != receiving.pieces + 1) {
         return false;
     }
-    store(to, place_of(&receiving, slot, length), length);
+    const bool is_short = length <= sizeof slot->bytes;
+    store(to, is_short ? slot->bytes : (char *)lanes + slot->offset, length);
+    if (!is_short && slot->offset % sizeof(lane_t) >= RING_SIZE) {
+        held[held_count++] = slot->offset;
+    }
     if (++receiving.pieces % SLOTS_PER_REPORT == 0) {
         atomic_store_explicit(&receiving.lane->taken.number, receiving.pieces, memory_order_release);
     }
