@@ -1,4 +1,5 @@
 /* A message and its answer through each of the other point-to-point interfaces, at sizes that nothing is tuned to.
+ * hop: (?!partitioned|synchronous).* 24 B
  * floor: cached streaming returning
  */
 #include "test/bench/messages.h"

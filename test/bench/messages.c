@@ -1,5 +1,5 @@
 /* Point-to-point messages between two ranks of a node.
- * hop: ping-pong 8 B
+ * hop: ping-pong [08] B
  * floor: cached streaming returning
  */
 #include "test/bench/messages.h"
@@ -147,6 +147,15 @@ static void wait_for_any(void)
     }
 }
 
+/* A look at one line of shared memory. */
+static void bare_poll(const char *name)
+{
+    const volatile int *flag = bare_share(sizeof *flag);
+    for (bench_t bench = bench_start_floor(1, "%s", name); bench_next(&bench);) {
+        BENCH_REQUIRE(*flag == 0);
+    }
+}
+
 /* What a program pays that looks for messages between pieces of its work. */
 static void poll_in_vain(void)
 {
@@ -155,12 +164,14 @@ static void poll_in_vain(void)
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
         BENCH_REQUIRE(!found);
     }
+    bare_poll("Iprobe in vain");
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_GO, MPI_COMM_WORLD, &request);
     for (bench_t bench = bench_start(1, "Test in vain"); bench_next(&bench);) {
         MPI_Test(&request, &found, MPI_STATUS_IGNORE);
         BENCH_REQUIRE(!found);
     }
+    bare_poll("Test in vain");
     MPI_Cancel(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
@@ -175,7 +186,8 @@ void bench_group(void)
     }
     for (const size_t *size = BENCH_SIZES(8, BENCH_KIB, 100000); *size != 0; size++) {
         stream(*size);
-        bare_stream(*size, bare_send, bare_recv);
+        bare_stream(bench_start_floor(STREAM_LENGTH, "stream %s", bench_size_name(*size)), *size, 1, bare_send,
+                    bare_recv);
     }
     exchanges("sendrecv", sendrecv, BENCH_SIZES(16, 5000, 256 * BENCH_KIB));
     exchanges("Irecv, Isend, Waitall", post_and_wait, BENCH_SIZES(16, 5000, 2500000));
@@ -184,6 +196,7 @@ void bench_group(void)
     }
     match_posted_in_reverse();
     match_unexpected_in_reverse();
+    bare_burst("1000 unexpected, reversed");
     wait_for_any();
     poll_in_vain();
 }

@@ -79,26 +79,33 @@ static inline void stream(size_t size)
     free(buffers);
 }
 
-/* The floor of `stream`, with the functions given. */
-static inline void bare_stream(size_t size, void (*send)(const void *buffer, size_t size),
+/* The floor of a case like `stream`, with the functions given, each call of which carries `together` messages. */
+static inline void bare_stream(bench_t bench, size_t size, int together, void (*send)(const void *buffer, size_t size),
                                void (*recv)(void *buffer, size_t size))
 {
+    const size_t length = (size_t)together * size;
     char *buffers = bench_allocate(STREAM_LENGTH * size);
-    for (bench_t bench = bench_start_floor(STREAM_LENGTH, "stream %s", bench_size_name(size)); bench_next(&bench);) {
-        for (int i = 0; i < STREAM_LENGTH; i++) {
+    while (bench_next(&bench)) {
+        for (int i = 0; i < STREAM_LENGTH; i += together) {
             char *buffer = buffers + (size_t)i * size;
             if (bench_rank == 0) {
-                bench_write(&bench, buffer, size, i);
-                send(buffer, size);
+                bench_write(&bench, buffer, length, i);
+                send(buffer, length);
             } else {
-                recv(buffer, size);
-                BENCH_REQUIRE(bench_holds(&bench, buffer, size, i));
+                recv(buffer, length);
+                BENCH_REQUIRE(bench_holds(&bench, buffer, length, i));
             }
         }
         char acknowledgement = 0;
         bench_rank == 0 ? recv(&acknowledgement, 1) : send(&acknowledgement, 1);
     }
     free(buffers);
+}
+
+/* The floor of the case `name`, whose messages are a burst of single words. */
+static inline void bare_burst(const char *name)
+{
+    bare_stream(bench_start_floor(STREAM_LENGTH, "%s", name), sizeof(uint64_t), 1, bare_send, bare_recv);
 }
 
 #endif

@@ -59,7 +59,8 @@ void bench_group(void)
     }
     for (const size_t *size = BENCH_SIZES(8, BENCH_KIB, 100000); *size != 0; size++) {
         stream(*size);
-        bare_stream(*size, send_on_socket, recv_on_socket);
+        bare_stream(bench_start_floor(STREAM_LENGTH, "stream %s", bench_size_name(*size)), *size,
+                    *size <= BENCH_KIB ? STREAM_LENGTH : 1, send_on_socket, recv_on_socket);
     }
     close(socket_fd);
 }

@@ -53,7 +53,7 @@ void bench_group(void)
         ping_pong(*size, bare_send, bare_recv);
     }
     stream(sizeof(uint64_t));
-    bare_stream(sizeof(uint64_t), bare_send, bare_recv);
+    bare_burst("stream 8 B");
     const int messages = THREADS * BURSTS_PER_THREAD * STREAM_LENGTH;
     for (bench_t bench = bench_start(messages, "stream 8 B, %d threads a rank", THREADS); bench_next(&bench);) {
         pthread_t threads[THREADS];
@@ -66,4 +66,5 @@ void bench_group(void)
             pthread_join(threads[i], NULL);
         }
     }
+    bare_burst("stream 8 B, 2 threads a rank");
 }

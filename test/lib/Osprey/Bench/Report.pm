@@ -8,7 +8,7 @@ use List::Util qw(first max min reduce sum uniq);
 
 use Osprey::Test::Files qw(read_file);
 
-our @EXPORT_OK = qw(distance_of load_samples append_samples compare format_report);
+our @EXPORT_OK = qw(distance_of load_samples append_samples compare format_report is_peer median geometric_mean format_time);
 
 # A sample is a hash with these keys, and a line of tab-separated values in the file.
 my @FIELDS = qw(group case implementation version distance ns);
@@ -41,12 +41,12 @@ sub append_samples ($path, @samples) {
     return;
 }
 
-sub _median (@values) {
+sub median (@values) {
     my @sorted = sort { $a <=> $b } @values;
     return ($sorted[$#sorted / 2] + $sorted[@sorted / 2]) / 2;
 }
 
-sub _is_peer ($name) { return $name !~ /^(?:osprey|floor)/ }
+sub is_peer ($name) { return $name !~ /^(?:osprey|floor)/ }
 
 # One row for each case and distance, worst first. Of each implementation, only the version sampled last counts.
 sub compare (@samples) {
@@ -60,10 +60,10 @@ sub compare (@samples) {
             $rows[-1];
         };
         push $row->{times}{$name}->@*, $sample->{ns};
-        $peers{$group}{$case}{$name} = 1 if _is_peer($name);
+        $peers{$group}{$case}{$name} = 1 if is_peer($name);
     }
     for my $row (@rows) {
-        my %median  = map { $_ => _median($row->{times}{$_}->@*) } keys $row->{times}->%*;
+        my %median  = map { $_ => median($row->{times}{$_}->@*) } keys $row->{times}->%*;
         my @known   = sort keys(($peers{$row->{group}}{$row->{case}} // {})->%*);
         my @present = grep { $median{$_} } @known;
         $row->{floor}  = min(@median{grep {/^floor/} keys %median});
@@ -77,9 +77,9 @@ sub compare (@samples) {
     return @sorted;
 }
 
-sub _time ($ns) {
+sub format_time ($ns) {
     return '-' if !defined $ns;
-    my ($scale, $unit) = $ns < 999.5 ? (1, 'ns') : $ns < 999.5e3 ? (1e3, 'us') : (1e6, 'ms');
+    my ($scale, $unit) = $ns < 999.5 ? (1, 'ns') : $ns < 999.5e3 ? (1e3, 'us') : $ns < 999.5e6 ? (1e6, 'ms') : (1e9, 's');
     my $value = $ns / $scale;
     return sprintf '%.*f %s', $value < 10 ? 2 : $value < 100 ? 1 : 0, $value, $unit;
 }
@@ -90,7 +90,7 @@ sub _table (@lines) {
     return join '', map { sprintf($format, @$_) =~ s/ *$/\n/r } @lines;
 }
 
-sub _geometric_mean (@values) {
+sub geometric_mean (@values) {
     return exp(sum(map {log} @values) / @values);
 }
 
@@ -98,7 +98,7 @@ sub _geometric_mean (@values) {
 sub _mean_ratio (@rows) {
     my %ratios;
     push $ratios{"$_->{group}\t$_->{case}"}->@*, $_->{ratio} for @rows;
-    return @rows ? sprintf('%.2f', _geometric_mean(map { _geometric_mean(@$_) } values %ratios)) : '-';
+    return @rows ? sprintf('%.2f', geometric_mean(map { geometric_mean(@$_) } values %ratios)) : '-';
 }
 
 sub _means (@rows) {
@@ -117,7 +117,7 @@ sub _means (@rows) {
 
 # With $every_peer, each peer's time gets a column.
 sub format_report ($every_peer, @rows) {
-    my @names = $every_peer ? sort(uniq(grep { _is_peer($_) } map { keys $_->{median}->%* } @rows)) : ();
+    my @names = $every_peer ? sort(uniq(grep { is_peer($_) } map { keys $_->{median}->%* } @rows)) : ();
     my @lines = [qw(ratio group case cores osprey samples), 'best peer', '', 'peers', 'over floor', @names];
     for my $row (@rows) {
         my ($median, $best) = $row->@{qw(median best)};
@@ -126,13 +126,13 @@ sub format_report ($every_peer, @rows) {
             [
             $row->{ratio} ? sprintf('%.2f', $row->{ratio}) : '-',
             $row->@{qw(group case distance)},
-            _time($ours),
+            format_time($ours),
             scalar(($row->{times}{osprey} // [])->@*),
-            _time($best && $median->{$best}),
+            format_time($best && $median->{$best}),
             $best // '',
             $row->{peers},
-            $floor ? ($ours ? sprintf('%.2f x ', $ours / $floor) : '') . _time($floor) : '',
-            map { _time($median->{$_}) } @names
+            $floor ? ($ours ? sprintf('%.2f x ', $ours / $floor) : '') . format_time($floor) : '',
+            map { format_time($median->{$_}) } @names
             ];
     }
     my @compared = grep { $_->{ratio} } @rows;
