@@ -88,11 +88,6 @@ static void fail_rank(const job_t *job, int rank, int status, const char *what)
     free(name);
 }
 
-static bool is_spawned(const orte_plan_t *plan)
-{
-    return plan->settings.parent_port[0] != '\0';
-}
-
 static void describe_terminal(orte_settings_t *settings)
 {
     for (int i = 0; i < 2; i++) {
@@ -110,7 +105,7 @@ static void launch(orte_plan_t *plan)
     describe_terminal(&plan->settings);
     plan->settings.number = head.job_count;
     head.jobs = orte_grow(head.jobs, (size_t)head.job_count, sizeof *head.jobs);
-    head.jobs[head.job_count++] = (job_t){.plan = plan, .uses_mpi = is_spawned(plan), .absent = NO_RANK};
+    head.jobs[head.job_count++] = (job_t){.plan = plan, .uses_mpi = orte_plan_is_spawned(plan), .absent = NO_RANK};
     orte_picture_add_job(plan);
     head.running += plan->settings.size;
     for (int rank = 0; rank < plan->settings.size; rank++) {
@@ -167,8 +162,8 @@ static void check_attendance(const job_t *job)
 {
     if (job->uses_mpi && job->absent != NO_RANK) {
         fail_rank(job, job->absent, EXIT_FAILURE,
-                  is_spawned(job->plan) ? "exited without calling MPI_Init, for which its parent waits"
-                                        : "exited without calling MPI_Init, which other ranks have called");
+                  orte_plan_is_spawned(job->plan) ? "exited without calling MPI_Init, for which its parent waits"
+                                                  : "exited without calling MPI_Init, which other ranks have called");
     }
 }
 

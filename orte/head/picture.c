@@ -143,7 +143,7 @@ static void draw_entry(orte_bytes_t *text, const sitting_t *job, int first, int6
     const bool alone = !relative && same == 1;
     append(text, "\n  rank%s ", alone ? "" : relative ? "s r =" : "s");
     draw_ranks(text, job, first, relative);
-    if (job->plan->settings.parent_port[0] != '\0') {
+    if (orte_plan_is_spawned(job->plan)) {
         append(text, " of the spawned %s",
                job->plan->programs[orte_plan_program_of(job->plan, first)].arguments.items[0]);
     }

@@ -59,6 +59,11 @@ void orte_plan_clear(orte_plan_t *plan);
 void orte_plan_put(orte_message_t *message, const orte_plan_t *plan);
 void orte_plan_get(orte_message_t *message, orte_plan_t *plan);
 
+static inline bool orte_plan_is_spawned(const orte_plan_t *plan)
+{
+    return plan->settings.parent_port[0] != '\0';
+}
+
 /* Which of the programs a rank runs. */
 int orte_plan_program_of(const orte_plan_t *plan, int rank);
 

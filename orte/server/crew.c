@@ -68,7 +68,7 @@ orte_rank_t *orte_rank_next(const orte_rank_t *rank)
 char *orte_rank_name(const orte_plan_t *plan, int rank)
 {
     const char *host = orte_tree_name(plan->node_of[rank]);
-    return plan->settings.parent_port[0] == '\0'
+    return !orte_plan_is_spawned(plan)
                ? orte_format("rank %d on %s", rank, host)
                : orte_format("rank %d of the spawned %s on %s", rank,
                              plan->programs[orte_plan_program_of(plan, rank)].arguments.items[0], host);

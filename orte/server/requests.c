@@ -142,7 +142,7 @@ static void abort_job(orte_rank_t *rank, size_t size)
 {
     if (size == 0) {
         orte_rank_fail(rank, packet.number, " aborted the job with status %d", packet.number);
-    } else if (orte_tree_size() > 1 || rank->crew->plan.settings.parent_port[0] != '\0') {
+    } else if (orte_tree_size() > 1 || orte_plan_is_spawned(&rank->crew->plan)) {
         orte_rank_fail(rank, packet.number, ": %.*s", (int)size, packet.value);
     } else {
         orte_output_drain(rank->outputs);
