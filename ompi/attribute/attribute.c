@@ -5,8 +5,8 @@
 
 #include "ompi/attribute/keyval.h"
 
-/* An empty table, kept because libraries attach one attribute to many short-lived objects. */
-static struct ompi_attributes *spare_table;
+static void *spare_table;
+static void *spare_attribute;
 
 static ompi_attribute_t *attribute_of(opal_link_t *link)
 {
@@ -20,27 +20,25 @@ static void chain(struct ompi_attributes *table, ompi_attribute_t *attribute)
     *bucket = attribute;
 }
 
-static struct ompi_attributes *take_table(void)
+static struct ompi_attributes *make_table(void)
 {
-    struct ompi_attributes *table = spare_table;
-    spare_table = NULL;
-    if (table == NULL && (table = calloc(1, sizeof *table)) != NULL) {
+    const bool is_fresh = spare_table == NULL;
+    struct ompi_attributes *table = ompi_spare_or_new(&spare_table, sizeof *table);
+    if (table != NULL && is_fresh) {
+        *table = (struct ompi_attributes){.mask = OMPI_ATTRIBUTE_FIRST_BUCKETS - 1, .buckets = table->first_buckets};
         opal_list_init(&table->oldest_first);
-        table->mask = OMPI_ATTRIBUTE_FIRST_BUCKETS - 1;
-        table->buckets = table->first_buckets;
     }
     return table;
 }
 
-static void give_back_table(struct ompi_attributes *table)
+static void drop_empty_table(struct ompi_attributes *table)
 {
-    if (table->buckets != table->first_buckets) {
+    if (table->buckets == table->first_buckets) {
+        ompi_keep_or_free(&spare_table, table);
+    } else {
         free(table->buckets);
-    } else if (spare_table == NULL) {
-        spare_table = table;
-        return;
+        free(table);
     }
-    free(table);
 }
 
 static OPAL_NOINLINE bool double_buckets(struct ompi_attributes *table)
@@ -64,7 +62,7 @@ static OPAL_NOINLINE bool double_buckets(struct ompi_attributes *table)
 static bool make_room(ompi_object_t *object)
 {
     if (object->attributes == NULL) {
-        object->attributes = take_table();
+        object->attributes = make_table();
         return object->attributes != NULL;
     }
     return object->attributes->count <= object->attributes->mask / 2 || double_buckets(object->attributes);
@@ -77,7 +75,7 @@ static int store(ompi_object_t *object, ompi_keyval_t *key, void *value)
     if (attribute != NULL) {
         opal_list_remove(&attribute->link);
     } else {
-        attribute = malloc(sizeof *attribute);
+        attribute = ompi_spare_or_new(&spare_attribute, sizeof *attribute);
         if (attribute == NULL || !make_room(object)) {
             free(attribute);
             return ompi_error_no_memory();
@@ -107,9 +105,9 @@ static void discard(ompi_object_t *object, int keyval)
     *link = attribute->next;
     opal_list_remove(&attribute->link);
     ompi_keyval_release(attribute->key);
-    free(attribute);
+    ompi_keep_or_free(&spare_attribute, attribute);
     if (--table->count == 0) {
-        give_back_table(table);
+        drop_empty_table(table);
         object->attributes = NULL;
     }
 }

@@ -4,9 +4,11 @@
 
 #include "ompi/object/lock.h"
 
+static void *spare_key;
+
 int ompi_keyval_create(ompi_kind_t serves, ompi_callback_t copy, ompi_callback_t delete, int *number, void *state)
 {
-    ompi_keyval_t *key = malloc(sizeof *key);
+    ompi_keyval_t *key = ompi_spare_or_new(&spare_key, sizeof *key);
     if (key == NULL) {
         return ompi_error_no_memory();
     }
@@ -42,7 +44,7 @@ void ompi_keyval_refuse(ompi_kind_t serves, int number)
 void ompi_keyval_destroy(ompi_keyval_t *key)
 {
     ompi_handle_close((uint32_t)key->number);
-    free(key);
+    ompi_keep_or_free(&spare_key, key);
 }
 
 int ompi_keyval_free(ompi_kind_t serves, int *number)

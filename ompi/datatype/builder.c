@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ompi/datatype/tree.h"
+#include "ompi/datatype/vector.h"
 
 enum {
     /* A piece of up to this many blocks is spelt out, because a step of the cursor costs as much as copying them. */
@@ -20,8 +21,6 @@ typedef struct {
     size_t used;
     size_t capacity;
 } scratch_t;
-
-typedef ompi_span_t span_t;
 
 static struct {
     scratch_t layout; /* the header, then the nodes */
@@ -90,7 +89,7 @@ static int64_t moved(int64_t displacement, int64_t distance)
 
 /* ---- Lists ---- */
 
-static bool is_evenly_spaced(const span_t *spans, int64_t count)
+static bool is_evenly_spaced(const ompi_span_t *spans, int64_t count)
 {
     for (int64_t i = 1; i < count; i++) {
         if (spans[i].length != spans[0].length ||
@@ -103,7 +102,7 @@ static bool is_evenly_spaced(const span_t *spans, int64_t count)
 
 /* The one short length that the blocks can be cut to, or 0. A list of indices keeps its loop for a fixed length
  * although some happen to be neighbours, as long as cutting adds no more than half as many blocks again. */
-static int64_t common_length(const span_t *spans, int64_t count, int64_t size, int64_t shortest)
+static int64_t common_length(const ompi_span_t *spans, int64_t count, int64_t size, int64_t shortest)
 {
     if (shortest > SHORT_BLOCK || size > (count + count / 2) * shortest) {
         return 0;
@@ -117,7 +116,7 @@ static int64_t common_length(const span_t *spans, int64_t count, int64_t size, i
 }
 
 /* Appends the windows of a list to the layout and returns their number, or 0 if the list reaches too far for them. */
-static uint32_t add_windows(const span_t *spans, int64_t count, int64_t size)
+static uint32_t add_windows(const ompi_span_t *spans, int64_t count, int64_t size)
 {
     /* Of the windows that a block opens, all but the last are full. */
     const size_t start = builder.layout.used;
@@ -131,7 +130,7 @@ static uint32_t add_windows(const span_t *spans, int64_t count, int64_t size)
     int64_t position = 0;
     int64_t opened = 0;      /* the displacement of the last window */
     int64_t end = INT64_MAX; /* of the last byte in it */
-    for (const span_t *span = spans; span < spans + count; span++) {
+    for (const ompi_span_t *span = spans; span < spans + count; span++) {
         int64_t displacement = span->displacement - spans[0].displacement;
         for (int64_t left = span->length; left > 0; displacement = end) {
             if (displacement < end || displacement - opened >= OMPI_WINDOW) {
@@ -155,7 +154,7 @@ static uint32_t add_windows(const span_t *spans, int64_t count, int64_t size)
     return (uint32_t)(next - first);
 }
 
-static ompi_piece_t make_list(const span_t *spans, int64_t count)
+static ompi_piece_t make_list(const ompi_span_t *spans, int64_t count)
 {
     ompi_piece_t piece = {.displacement = spans[0].displacement, .count = 1, .node = (int64_t)builder.layout.used};
     int64_t shortest = INT64_MAX;
@@ -178,7 +177,7 @@ static ompi_piece_t make_list(const span_t *spans, int64_t count)
         }
     }
     *block = (ompi_block_t){.position = piece.size};
-    if (piece.size <= count * SHORT_BLOCK && piece.size <= UINT32_MAX) {
+    if (piece.size <= count * SHORT_BLOCK && piece.size <= UINT32_MAX && ompi_vector_has_windows()) {
         const uint32_t windows = add_windows(spans, count, piece.size);
         ((ompi_node_t *)(builder.layout.bytes + piece.node))->windows = windows;
     }
@@ -200,14 +199,14 @@ static void add_piece(const ompi_piece_t *piece)
     }
 }
 
-void ompi_join_add_spans(const ompi_join_t *join, const span_t *spans, size_t count)
+void ompi_join_add_spans(const ompi_join_t *join, const ompi_span_t *spans, size_t count)
 {
-    span_t *next = count != 0 ? push(&builder.spans, count * sizeof *next) : NULL;
+    ompi_span_t *next = count != 0 ? push(&builder.spans, count * sizeof *next) : NULL;
     if (next == NULL) {
         return;
     }
-    const span_t *first = (const span_t *)(builder.spans.bytes + join->first_block);
-    for (const span_t *span = spans; span < spans + count; span++) {
+    const ompi_span_t *first = (const ompi_span_t *)(builder.spans.bytes + join->first_block);
+    for (const ompi_span_t *span = spans; span < spans + count; span++) {
         if (next > first && next[-1].displacement + next[-1].length == span->displacement) {
             next[-1].length += span->length;
         } else {
@@ -220,11 +219,11 @@ void ompi_join_add_spans(const ompi_join_t *join, const span_t *spans, size_t co
 /* Turns the join's waiting blocks into a piece: a strided one if that is possible and `may_stride`, else a list. */
 static void close_spans(const ompi_join_t *join, bool may_stride)
 {
-    const int64_t count = (int64_t)((builder.spans.used - join->first_block) / sizeof(span_t));
+    const int64_t count = (int64_t)((builder.spans.used - join->first_block) / sizeof(ompi_span_t));
     if (count == 0) {
         return;
     }
-    const span_t *spans = (const span_t *)(builder.spans.bytes + join->first_block);
+    const ompi_span_t *spans = (const ompi_span_t *)(builder.spans.bytes + join->first_block);
     ompi_piece_t piece = ompi_piece_block(spans[0].displacement, spans[0].length);
     if (count > 1 && may_stride && is_evenly_spaced(spans, count)) {
         piece.count = count;
@@ -246,13 +245,13 @@ void ompi_join_add(const ompi_join_t *join, const ompi_piece_t *piece)
     for (int64_t copy = 0; copy < piece->count; copy++) {
         const int64_t origin = moved(piece->displacement, copy * piece->stride);
         if (piece->node == 0) {
-            ompi_join_add_spans(join, &(span_t){origin, piece->size}, 1);
+            ompi_join_add_spans(join, &(ompi_span_t){origin, piece->size}, 1);
             continue;
         }
         const ompi_block_t *blocks = ompi_list_blocks(node_of(piece));
         for (int64_t i = 0; i < node_of(piece)->count; i++) {
             ompi_join_add_spans(
-                join, &(span_t){origin + blocks[i].displacement, blocks[i + 1].position - blocks[i].position}, 1);
+                join, &(ompi_span_t){origin + blocks[i].displacement, blocks[i + 1].position - blocks[i].position}, 1);
         }
     }
 }

@@ -26,6 +26,13 @@ static inline bool ompi_vector_has_windows(void)
     return ompi_vector_has_512() && __builtin_cpu_supports("avx512vbmi2");
 }
 
+#else
+
+static inline bool ompi_vector_has_windows(void)
+{
+    return false;
+}
+
 #endif
 
 #endif

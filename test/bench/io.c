@@ -184,12 +184,13 @@ static void verify(const bench_t *bench, MPI_File file, const row_t *row, char *
     }
 }
 
-/* With blocks this large, or none, nothing beats one system call for each. */
+/* One system call for each access or large block. Small blocks count as contiguous. */
 static void access_without_mpi(const row_t *row, char *buffer)
 {
-    const size_t piece = row->block != 0 ? row->block : row->size;
+    const bool has_large_blocks = row->block >= 32 * BENCH_KIB;
+    const size_t piece = has_large_blocks ? row->block : row->size;
     const size_t total = row->size * (size_t)row->accesses;
-    const bool alternates = row->block != 0 || shares_pointer(row);
+    const bool alternates = has_large_blocks || shares_pointer(row);
     const int fd = open(name, O_RDWR | O_CREAT, S_IRUSR | S_IWUSR);
     BENCH_REQUIRE(pwrite(fd, buffer, total, (off_t)total * bench_rank) == (ssize_t)total);
     for (bench_t bench = bench_start_floor(row->accesses, "%s", row_name(row)); bench_next(&bench);) {
@@ -226,7 +227,7 @@ static void run_row(row_t row)
             BENCH_REQUIRE(buffer[0] == first);
         }
     }
-    if (getenv("BENCH_FLOOR") != NULL && (row.block == 0 || row.block >= 32 * BENCH_KIB)) {
+    if (getenv("BENCH_FLOOR") != NULL) {
         access_without_mpi(&row, buffer);
     }
     MPI_File_close(&file);
