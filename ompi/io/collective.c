@@ -8,7 +8,7 @@
 
 /* From these run sizes on, a system call for each run costs less than two more copies of the data. Writes to one file
  * queue for a lock in the kernel; across nodes they contend for whole stripes. */
-enum { LARGE_READ = 8 << 10, LARGE_WRITE = 32 << 10, LARGE_RUN_ACROSS_NODES = 256 << 10 };
+enum { LARGE_READ_ON_ONE_NODE = 8 << 10, LARGE_RUN = 256 << 10 };
 
 /* Reading this much with its gaps costs less than the rounds of an aggregation. It must also be a small part of a slab,
  * so that a hint which asks for small slabs has its effect. */
@@ -18,7 +18,7 @@ static unsigned own_reasons(const ompi_access_t *access)
 {
     const ompi_file_t *file = access->file;
     const ompi_region_t *region = &access->region;
-    const int64_t large = file->team.nodes > 1 ? LARGE_RUN_ACROSS_NODES : access->writes ? LARGE_WRITE : LARGE_READ;
+    const int64_t large = file->team.nodes > 1 || access->writes ? LARGE_RUN : LARGE_READ_ON_ONE_NODE;
     unsigned reasons = 0;
     reasons |= (access->writes ? file->hints.buffers_writes : file->hints.buffers_reads) ? 0 : OMPI_REASON_HINT;
     reasons |= file->atomic ? OMPI_REASON_ATOMIC : 0;

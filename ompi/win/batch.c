@@ -1,5 +1,5 @@
 /* The slowest lines to write are those that another core has just read. So a batch for this node starts where its last
- * contents ended, and one whose block is used up rests until the others have been through the reader's cache. */
+ * long contents ended, and one whose block is used up rests until the others have been through the reader's cache. */
 #include "ompi/win/batch.h"
 
 #include <stdlib.h>
@@ -8,7 +8,13 @@ enum {
     /* Together, several times a second-level cache. */
     RESTING_BATCHES = 48,
     MOST_SPARE_BATCHES = RESTING_BATCHES + 2 * OMPI_BATCHES_IN_FLIGHT,
+    /* Shorter contents gain nothing from fresh lines, and would pay for touching their pages. */
+    SHORTEST_MOVED = 4 << 10,
     FIRST_DELIVERIES = 4,
+    /* On a node, small batches let the target work on one while the origin fills the next. But each costs about as much
+     * as copying 10 KiB, so a long access gets larger ones. */
+    LEAST_NEAR_CAPACITY = (15 << 10) + OMPI_RECORD_OVERHEAD,
+    BATCHES_PER_ACCESS = 4,
 };
 
 static opal_link_t ready = OPAL_LIST_INITIALIZER(ready);
@@ -31,7 +37,7 @@ static OPAL_NOINLINE ompi_batch_t *create(void)
     return batch;
 }
 
-ompi_batch_t *ompi_batch_take(bool is_near)
+ompi_batch_t *ompi_batch_take(bool is_near, int64_t bytes)
 {
     ompi_batch_t *batch = NULL;
     if (opal_list_is_empty(&ready) && spare_count < RESTING_BATCHES) {
@@ -45,8 +51,12 @@ ompi_batch_t *ompi_batch_take(bool is_near)
         opal_list_remove(&batch->link);
         spare_count--;
     }
-    if (!is_near) {
+    if (is_near) {
+        const size_t wanted = (size_t)OPAL_MAX(bytes / BATCHES_PER_ACCESS, LEAST_NEAR_CAPACITY);
+        batch->capacity = OPAL_MIN(wanted, OMPI_FAR_CAPACITY - batch->letter.start);
+    } else {
         move_start(&batch->letter, 0);
+        batch->capacity = OMPI_FAR_CAPACITY;
     }
     batch->letter.length = 0;
     batch->letter.reply_length = 0;
@@ -68,12 +78,12 @@ void ompi_batch_give_back(ompi_batch_t *batch, bool was_shared)
         return;
     }
     spare_count++;
-    if (!was_shared || ompi_letter_is_brief(letter)) {
+    if (!was_shared || letter->length + letter->reply_length < SHORTEST_MOVED) {
         opal_list_append(&ready, &batch->link);
         return;
     }
     const size_t end = OPAL_ROUND_UP(letter->start + letter->length + letter->reply_length, OPAL_CACHE_LINE);
-    const bool is_used_up = end + OMPI_NEAR_BATCH_SIZE > OMPI_BATCH_SIZE;
+    const bool is_used_up = end + LEAST_NEAR_CAPACITY > OMPI_FAR_CAPACITY;
     move_start(letter, is_used_up ? 0 : end);
     opal_list_append(is_used_up ? &resting : &ready, &batch->link);
 }

@@ -5,8 +5,8 @@
 #include "ompi/win/mailbox.h"
 #include "ompi/win/server.h"
 
-/* On a node, small batches let the target work on one while the origin fills the next. */
-enum { OMPI_NEAR_BATCH_SIZE = (15 << 10) + OMPI_RECORD_OVERHEAD };
+/* The capacity of a batch for another node. */
+enum { OMPI_FAR_CAPACITY = OMPI_BATCH_SIZE - sizeof(ompi_trailer_t) - sizeof(ompi_verdict_t) };
 
 /* Where a record's result goes. */
 typedef struct ompi_delivery {
@@ -18,6 +18,7 @@ typedef struct ompi_delivery {
 
 typedef struct ompi_batch {
     ompi_letter_t letter;
+    size_t capacity;   /* for the records and their reply */
     size_t chosen_for; /* the length for which its kind of store was chosen, or 0 */
     ompi_delivery_t *deliveries;
     size_t delivery_count;
@@ -30,8 +31,8 @@ typedef struct ompi_batch {
     ompi_transfer_t bulk; /* if the trailer announces one */
 } ompi_batch_t;
 
-/* An empty batch with room for OMPI_NEAR_BATCH_SIZE bytes if it `is_near`, else for OMPI_BATCH_SIZE; or NULL. */
-ompi_batch_t *ompi_batch_take(bool is_near);
+/* An empty batch, or NULL. `bytes` is what remains of the access that needs it. */
+ompi_batch_t *ompi_batch_take(bool is_near, int64_t bytes);
 
 /* `was_shared` says whether it went through a mailbox. */
 void ompi_batch_give_back(ompi_batch_t *batch, bool was_shared);

@@ -22,7 +22,6 @@ typedef struct ompi_channel {
     ompi_win_t *win;
     ompi_target_t *target;
     bool is_near;
-    size_t capacity;     /* of a batch and its reply */
     size_t verdict_size; /* 0 unless the target checks addresses */
     batch_t *open;       /* being filled; it has a place in `in_flight` */
     uint64_t sent;
@@ -180,7 +179,6 @@ static OPAL_COLD int create_channel(ompi_win_t *win, ompi_target_t *target)
         .win = win,
         .target = target,
         .is_near = is_near,
-        .capacity = is_near ? OMPI_NEAR_BATCH_SIZE : OMPI_BATCH_SIZE - sizeof(ompi_trailer_t) - sizeof(ompi_verdict_t),
         .verdict_size = !is_near && win->flavor == MPI_WIN_FLAVOR_DYNAMIC ? sizeof(ompi_verdict_t) : 0,
         .task.run = advance_for_requests,
     };
@@ -200,7 +198,7 @@ OPAL_INLINE int open_channel(ompi_win_t *win, ompi_target_t *target)
 
 static size_t room_in_open_batch(const channel_t *channel)
 {
-    return channel->capacity - channel->open->letter.length - channel->open->letter.reply_length;
+    return channel->open->capacity - channel->open->letter.length - channel->open->letter.reply_length;
 }
 
 static bool has_room(const channel_t *channel)
@@ -208,7 +206,7 @@ static bool has_room(const channel_t *channel)
     return channel->open != NULL && room_in_open_batch(channel) >= OMPI_RECORD_ROOM;
 }
 
-static int open_batch(channel_t *channel)
+static int open_batch(channel_t *channel, int64_t bytes)
 {
     for (ompi_wait_t wait = {0};;) {
         /* Another thread may have opened one while this one waited. */
@@ -226,7 +224,7 @@ static int open_batch(channel_t *channel)
             ompi_wait_step(&wait);
         }
     }
-    batch_t *batch = ompi_batch_take(channel->is_near);
+    batch_t *batch = ompi_batch_take(channel->is_near, bytes);
     if (batch == NULL) {
         return ompi_error_no_memory();
     }
@@ -246,7 +244,7 @@ static int open_batch(channel_t *channel)
 /* Leaves the channel with an open batch that has room for a record. */
 OPAL_INLINE int make_room(channel_t *channel)
 {
-    return has_room(channel) ? MPI_SUCCESS : open_batch(channel);
+    return has_room(channel) ? MPI_SUCCESS : open_batch(channel, 0);
 }
 
 OPAL_INLINE ompi_written_t write_record(channel_t *channel, const ompi_access_t *access, int64_t position)
@@ -255,7 +253,7 @@ OPAL_INLINE ompi_written_t write_record(channel_t *channel, const ompi_access_t 
     ompi_letter_t *letter = &batch->letter;
     if (access->bytes - position >= OMPI_SHORTEST_STREAMED && channel->is_near && batch->chosen_for == 0 &&
         !ompi_mailer_is_alone(&channel->mailer)) {
-        batch->chosen_for = (size_t)OPAL_MIN(access->bytes - position, OMPI_NEAR_BATCH_SIZE);
+        batch->chosen_for = (size_t)OPAL_MIN(access->bytes - position, (int64_t)batch->capacity);
         letter->probe = ompi_stores_choose(&channel->stores, &channel->advice, batch->chosen_for);
     }
     const uint64_t start = ompi_probe_start(letter->probe);
@@ -299,7 +297,7 @@ int ompi_channel_access_briefly(channel_t *channel, ompi_record_t record, const 
 static int write_records(channel_t *channel, const ompi_access_t *access, ompi_request_t *request)
 {
     for (int64_t position = 0; position < access->bytes;) {
-        int err = make_room(channel);
+        int err = has_room(channel) ? MPI_SUCCESS : open_batch(channel, access->bytes - position);
         batch_t *batch = channel->open;
         err = err || access->result == NULL ? err : ompi_batch_make_room_for_delivery(batch);
         if (err != MPI_SUCCESS) {
@@ -418,7 +416,7 @@ static OPAL_NOINLINE int ask_target(channel_t *channel, const ompi_access_t *acc
 static OPAL_NOINLINE int make_room_for_whole(channel_t *channel, const ompi_access_t *access, bool *fits)
 {
     const size_t need = (size_t)access->bytes * 2 + OMPI_RECORD_ROOM;
-    *fits = ompi_data_is_contiguous(access->shape) && need <= channel->capacity &&
+    *fits = ompi_data_is_contiguous(access->shape) && need <= OMPI_FAR_CAPACITY &&
             (access->origin == NULL || access->origin->bytes >= access->bytes);
     int err = MPI_SUCCESS;
     while (*fits && (err = make_room(channel)) == MPI_SUCCESS && room_in_open_batch(channel) < need) {
