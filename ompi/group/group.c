@@ -45,7 +45,8 @@ int ompi_group_rank_of(const ompi_group_t *group, const ompi_proc_t *proc)
         return rank != VACANT ? rank : MPI_UNDEFINED;
     }
     const int distance = proc->index - group->first;
-    const int rank = distance / group->stride;
+    /* Most strides need no division. */
+    const int rank = abs(group->stride) == 1 ? distance * group->stride : distance / group->stride;
     return rank >= 0 && rank < group->size && rank * group->stride == distance ? rank : MPI_UNDEFINED;
 }
 

@@ -1,5 +1,6 @@
 /* Groups made from other groups. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "ompi/group/group.h"
 
@@ -8,7 +9,7 @@ typedef struct {
     const ompi_group_t *group;
     int *indices;
     int count;
-    bool *is_named;
+    bool *is_named; /* behind the indices */
 } selection_t;
 
 /* Writes the indices of the members of `group` that are, or are not, in `other`, and returns their number. */
@@ -26,12 +27,14 @@ static int list_members(const ompi_group_t *group, const ompi_group_t *other, bo
 
 int ompi_group_union(const ompi_group_t *first, const ompi_group_t *second, ompi_group_t **group_out)
 {
-    int *indices = reallocarray(NULL, (size_t)first->size + (size_t)second->size + 1, sizeof *indices);
+    int *indices = malloc(((size_t)first->size + (size_t)second->size + 1) * sizeof *indices);
     if (indices == NULL) {
         return ompi_error_no_memory();
     }
-    int count = list_members(first, first, true, indices);
-    count += list_members(second, first, false, indices + count);
+    for (int rank = 0; rank < first->size; rank++) {
+        indices[rank] = ompi_group_index(first, rank);
+    }
+    const int count = first->size + list_members(second, first, false, indices + first->size);
     const int err = ompi_group_create(indices, count, first->size > 0 ? first->session : second->session, group_out);
     free(indices);
     return err;
@@ -50,10 +53,13 @@ int ompi_group_filter(const ompi_group_t *first, const ompi_group_t *second, boo
 
 static int begin_selection(const ompi_group_t *group, selection_t *selection)
 {
-    *selection = (selection_t){.group = group,
-                               .indices = reallocarray(NULL, (size_t)group->size + 1, sizeof(int)),
-                               .is_named = calloc((size_t)group->size + 1, sizeof(bool))};
-    return selection->indices != NULL && selection->is_named != NULL ? MPI_SUCCESS : ompi_error_no_memory();
+    const size_t size = (size_t)group->size;
+    *selection = (selection_t){.group = group, .indices = malloc(size * (sizeof(int) + sizeof(bool)) + 1)};
+    if (selection->indices == NULL) {
+        return ompi_error_no_memory();
+    }
+    selection->is_named = memset(selection->indices + size, false, size * sizeof(bool));
+    return MPI_SUCCESS;
 }
 
 /* `array` and `element` say where the user named the rank. */
@@ -101,7 +107,6 @@ static int end_selection(selection_t *selection, int err, bool include, ompi_gro
     }
     err = err ? err : ompi_group_create(selection->indices, selection->count, group->session, group_out);
     free(selection->indices);
-    free(selection->is_named);
     return err;
 }
 
