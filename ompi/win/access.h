@@ -166,7 +166,8 @@ OPAL_INLINE int ompi_win_compare_and_swap(const void *origin, const void *compar
     ompi_plain_t plain;
     if (ompi_win_is_plain(&place, win, false, &plain) && OPAL_LIKELY(type->family == OMPI_FAMILY_INTEGER) &&
         (plain.bytes == sizeof(uint64_t) || plain.bytes == sizeof(uint32_t))) {
-        char values[2 * sizeof(uint64_t)];
+        /* As large as a short copy may be, which only an optimising compiler knows not to happen. */
+        char values[OPAL_CACHE_LINE];
         if (plain.bytes == sizeof(uint64_t)) {
             memcpy(mempcpy(values, origin, sizeof(uint64_t)), compare, sizeof(uint64_t));
         } else {

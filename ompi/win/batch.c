@@ -34,6 +34,10 @@ static OPAL_NOINLINE ompi_batch_t *create(void)
         free(batch);
         return NULL;
     }
+    if (batch != NULL && spare_count != 0) {
+        /* All of it will be used, and a reader maps pages that exist many at a time. */
+        memset(batch->letter.records, 0, OMPI_BATCH_SIZE);
+    }
     return batch;
 }
 

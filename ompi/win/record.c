@@ -7,20 +7,18 @@
 #include "opal/sys/copy.h"
 #include "opal/sys/memcheck.h"
 
-typedef ompi_record_t record_t;
-
 enum {
     /* What a record may need beyond its budget: to finish an element, for padding, and for a verdict. */
     SLACK = 5 * sizeof(ompi_run_t) + 2 * OMPI_LARGEST_ELEMENT + 2 * OMPI_RECORD_ALIGNMENT + sizeof(ompi_verdict_t),
     MOST_IOVECS = 256,
 };
-_Static_assert(sizeof(record_t) + SLACK <= OMPI_RECORD_OVERHEAD, "the overhead must be covered");
+_Static_assert(sizeof(ompi_record_t) + SLACK <= OMPI_RECORD_OVERHEAD, "the overhead must be covered");
 _Static_assert(OMPI_RECORD_OVERHEAD + 3 * OMPI_LARGEST_ELEMENT <= OMPI_RECORD_ROOM, "an element must fit");
 
 /* Lists runs while they, at `cost` a byte, stay within `budget`, and then up to the end of an element. Returns the
  * number of blocks. */
 static OPAL_NOINLINE int64_t write_runs(const ompi_access_t *access, int64_t position, int64_t left, int64_t budget,
-                                        int64_t cost, record_t *record)
+                                        int64_t cost, ompi_record_t *record)
 {
     const int64_t element = (int64_t)access->update.element_size;
     ompi_run_t *runs = (ompi_run_t *)(record + 1);
@@ -40,6 +38,9 @@ static OPAL_NOINLINE int64_t write_runs(const ompi_access_t *access, int64_t pos
     return blocks;
 }
 
+/* For data on its way between scattered and packed. The library's lock guards it. */
+static alignas(OPAL_CACHE_LINE) char scratch[OMPI_BATCH_SIZE];
+
 OPAL_INLINE void store(char *to, const char *from, size_t length, bool streaming)
 {
     if (streaming && length >= OMPI_SHORTEST_STREAMED) {
@@ -53,7 +54,7 @@ OPAL_INLINE void store(char *to, const char *from, size_t length, bool streaming
 ompi_written_t ompi_record_write(const ompi_access_t *access, int64_t position, char *to, size_t room, bool streaming)
 {
     const ompi_update_t *update = &access->update;
-    record_t *record = (record_t *)to;
+    ompi_record_t *record = (ompi_record_t *)to;
     *record = ompi_record_of(update, access->address, 0);
     int64_t left = access->bytes - position;
     if (ompi_action_accumulates(update->action) && position >= access->origin->bytes) {
@@ -78,7 +79,8 @@ ompi_written_t ompi_record_write(const ompi_access_t *access, int64_t position, 
     char *operand = (char *)((ompi_run_t *)(record + 1) + record->run_count);
     const size_t length = operands * record->bytes;
     if (length != 0 && !ompi_data_is_contiguous(access->origin)) {
-        ompi_data_pack(access->origin, position, operand, length);
+        ompi_data_pack(access->origin, position, streaming ? scratch : operand, length);
+        store(operand, scratch, streaming ? length : 0, streaming);
     } else if (length != 0) {
         store(operand, ompi_data_start(access->origin) + position, length, streaming);
     }
@@ -177,7 +179,7 @@ int ompi_access_copy_across(const ompi_site_t *site, const ompi_access_t *access
 
 /* A record as it is carried out. */
 typedef struct step {
-    const record_t *record;
+    const ompi_record_t *record;
     const ompi_run_t *runs;
     size_t run_count;
 } step_t;
@@ -201,9 +203,7 @@ static void move(copier_t *copier, const step_t *step, bool writes, char *packed
 
 static void run_update(copier_t *copier, const step_t *step, const char *operand, char *result)
 {
-    /* The library's lock guards it. */
-    static char scratch[OMPI_BATCH_SIZE];
-    const record_t *record = step->record;
+    const ompi_record_t *record = step->record;
     const ompi_site_t *site = copier->site;
     ompi_control_t *control = site->target->control;
     ompi_update_t update = {.action = record->action};
@@ -245,7 +245,7 @@ int ompi_records_run(const ompi_site_t *site, const char *records, size_t length
     copier_t copier;
     copier_start(&copier, site);
     for (const char *end = records + length; records < end;) {
-        const record_t *record = (const record_t *)records;
+        const ompi_record_t *record = (const ompi_record_t *)records;
         const ompi_run_t whole = {.length = record->bytes, .count = 1};
         const ompi_run_t *runs = (const ompi_run_t *)(record + 1);
         const step_t step = {record, record->run_count != 0 ? runs : &whole, OPAL_MAX(record->run_count, 1U)};
@@ -263,6 +263,9 @@ int ompi_records_run(const ompi_site_t *site, const char *records, size_t length
         }
         if (ompi_action_is_update(record->action)) {
             run_update(&copier, &step, operand, result);
+        } else if (record->run_count != 0 && has_result && site->streaming) {
+            move(&copier, &step, false, scratch);
+            store(result, scratch, record->bytes, true);
         } else if (record->run_count != 0 || site->pid != 0) {
             move(&copier, &step, !has_result, has_result ? result : operand);
         } else if (has_result) {

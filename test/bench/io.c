@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "test/bench/bench.h"
+#include "test/bench/bare.h"
 
 enum { SHARE = 4 << 20, RECORDS = 64, PENDING = 10000, SIDE = 64 };
 
@@ -203,6 +203,9 @@ static void access_without_mpi(const row_t *row, char *buffer)
             BENCH_REQUIRE((row->direction == WRITE ? pwrite(fd, buffer + done, piece, at)
                                                    : pread(fd, buffer + done, piece, at)) == (ssize_t)piece);
         }
+        if (row->direction == WRITE) {
+            bare_barrier();
+        }
     }
     close(fd);
 }
@@ -221,6 +224,8 @@ static void run_row(row_t row)
         } else if (row.direction == WRITE) {
             renew(&bench, &row, buffer);
             access_all(file, &row, buffer);
+            /* Writes queue in the kernel, so one rank's renewing could otherwise hide behind the other's write. */
+            MPI_Barrier(MPI_COMM_WORLD);
         } else {
             buffer[0] = (char)~first;
             access_all(file, &row, buffer);
