@@ -1,6 +1,7 @@
 /* Random accesses, types and epochs leave every flavour of window as a naive model says.
  * ranks: 2 3
  * also: OSPREY_CROSS_PROCESS_COPY=off
+ * also: OSPREY_CROSS_PROCESS_COPY=off OSPREY_COPY_STORES=streaming
  *
  * A rank has a few targets, the first being itself, and as many origins. It draws all accesses to its targets and
  * applies them to a model of their windows. A window has a zone for each origin, in which the order of accesses is
