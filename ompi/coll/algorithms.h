@@ -105,9 +105,6 @@ static inline ompi_data_t ompi_packed_blocks(const void *buffer, int64_t bytes, 
     return ompi_data_of_bytes(ompi_address_add(buffer, first * bytes), count * bytes);
 }
 
-/* Where each block starts in a packed buffer that begins with that of `first`, and where the last ends. */
-int64_t *ompi_team_lay_out(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, int first);
-
 void ompi_team_bcast(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root);
 
 /* `all` is read only at the root, where `mine` may be MPI_IN_PLACE. `is_even` says whether the root's blocks are. */

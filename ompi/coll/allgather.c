@@ -28,7 +28,8 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
     }
 }
 
-int64_t *ompi_team_lay_out(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, int first)
+/* Where each block starts in a packed buffer that begins with that of `first`, and where the last ends. */
+static int64_t *lay_out(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, int first)
 {
     int64_t *starts = ompi_run_scratch(run, (team->size + 1) * (int64_t)sizeof *starts);
     if (starts != NULL) {
@@ -46,9 +47,10 @@ static ompi_data_t packed_span(const void *packed, const int64_t *starts, int fi
 }
 
 /* Each step doubles the blocks that a rank holds, which are its own and those that follow. */
-static void by_bruck(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
+static OPAL_NOINLINE void by_bruck(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                   const ompi_blocks_t *all)
 {
-    const int64_t *starts = ompi_team_lay_out(run, team, all, team->rank);
+    const int64_t *starts = lay_out(run, team, all, team->rank);
     if (starts == NULL) {
         return;
     }
@@ -66,7 +68,8 @@ static void by_bruck(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
     }
 }
 
-static void by_ring(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
+static OPAL_NOINLINE void by_ring(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                  const ompi_blocks_t *all)
 {
     ompi_data_t latest = *mine;
     for (int age = 1; age < team->size; age++) {
@@ -80,9 +83,10 @@ static void by_ring(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t 
 }
 
 /* Rank 0 collects the blocks and passes them on. Of an intercommunicator, it does so for the other group's. */
-static void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
+static OPAL_NOINLINE void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                  const ompi_blocks_t *all)
 {
-    const int64_t *starts = ompi_team_lay_out(run, team, all, 0);
+    const int64_t *starts = lay_out(run, team, all, 0);
     if (starts == NULL) {
         return;
     }
@@ -100,7 +104,8 @@ static void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t 
 }
 
 /* For even blocks and consecutive groups, so that a group's blocks are one block among the leaders. */
-static void by_groups(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all)
+static OPAL_NOINLINE void by_groups(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                    const ompi_blocks_t *all)
 {
     const ompi_blocks_t ours = {.first = ompi_blocks_at(all, team->rank - team->group->rank)};
     ompi_team_gather(run, team->group, mine, &ours, 0, true);

@@ -39,7 +39,7 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks
 
 static void in_parcels(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *send, const ompi_blocks_t *recv)
 {
-    ompi_board_send_parcels(run, team->board, &(ompi_parcels_t){send, NULL, team->size, true, true});
+    ompi_board_send_parcels(run, team->board, send, NULL, team->size, true);
     ompi_run_copy(run, ompi_blocks_at(recv, team->rank), ompi_blocks_at(send, team->rank));
     for (int distance = 1; distance < team->size; distance++) {
         const int rank = ompi_team_step(team, team->rank, distance);
@@ -65,7 +65,8 @@ static int sort_out(ompi_run_t *run, const ompi_team_t *team, const void *held, 
 }
 
 /* Block i has i places to go, and makes one hop for each bit of i. */
-static void by_bruck(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *send, const ompi_blocks_t *recv)
+static OPAL_NOINLINE void by_bruck(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *send,
+                                   const ompi_blocks_t *recv)
 {
     const int64_t bytes = recv->first.bytes;
     const void *held = ompi_run_scratch(run, team->size * bytes);
@@ -111,7 +112,7 @@ void ompi_team_exchange(ompi_run_t *run, const ompi_team_t *team, const ompi_blo
 }
 
 /* Pairs of ranks swap their blocks, so that room for one block is enough. */
-static void by_swaps(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *blocks)
+static OPAL_NOINLINE void by_swaps(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *blocks)
 {
     int64_t largest = 0;
     for (int rank = 0; rank < team->size; rank++) {

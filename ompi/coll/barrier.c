@@ -2,7 +2,7 @@
 #include "ompi/coll/call.h"
 #include "ompi/coll/coll.h"
 
-static void by_dissemination(ompi_run_t *run, const ompi_team_t *team)
+static OPAL_NOINLINE void by_dissemination(ompi_run_t *run, const ompi_team_t *team)
 {
     for (int64_t distance = 1; distance < team->size; distance *= 2) {
         ompi_run_signal(run, team, ompi_team_step(team, team->rank, (int)distance),
@@ -11,7 +11,7 @@ static void by_dissemination(ompi_run_t *run, const ompi_team_t *team)
 }
 
 /* A reduction already goes through the groups, or in a star, and no rank has its result before all have begun. */
-static void by_reduction(ompi_run_t *run, const ompi_team_t *team)
+static OPAL_NOINLINE void by_reduction(ompi_run_t *run, const ompi_team_t *team)
 {
     char *bytes = ompi_run_scratch(run, 2);
     if (bytes == NULL) {

@@ -19,7 +19,7 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
     }
 }
 
-static void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
+static OPAL_NOINLINE void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
 {
     if (team->rank != root) {
         ompi_run_recv(run, team, root, *data);
@@ -30,7 +30,7 @@ static void by_star(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t 
     ompi_run_wait(run);
 }
 
-static void by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
+static OPAL_NOINLINE void by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
 {
     const ompi_branch_t branch = ompi_branch_of(team, root);
     if (team->rank != root) {
@@ -52,7 +52,8 @@ static ompi_data_t slice_of(const ompi_team_t *team, const ompi_data_t *packed, 
 }
 
 /* The root gives each rank a slice, and these go round a ring that ends before the root. */
-static void by_scatter_and_ring(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
+static OPAL_NOINLINE void by_scatter_and_ring(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data,
+                                              int root)
 {
     const bool is_packed = ompi_data_is_contiguous(data);
     const ompi_data_t packed =
@@ -84,7 +85,7 @@ static void by_scatter_and_ring(ompi_run_t *run, const ompi_team_t *team, const 
     }
 }
 
-static void by_groups(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
+static OPAL_NOINLINE void by_groups(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
 {
     const ompi_seat_t source = team->seats[root];
     const bool is_with_root = team->seats[team->rank].group == source.group;

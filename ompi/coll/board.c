@@ -1,47 +1,14 @@
 /* Posts of sizes that their readers know, and the ends of rounds. */
 #include "ompi/coll/board_round.h"
 
-OPAL_INLINE bool try_post(ompi_board_t *board, const ompi_data_t *data, ompi_range_t part, way_t way)
-{
-    const place_t place = begin_post(board, (uint32_t)part.length, way);
-    if (place.slot == NULL) {
-        return false;
-    }
-    pack(data, part.at, place.bytes, part.length, place.probe.streaming);
-    finish_post(board, place, (uint32_t)part.length);
-    return true;
-}
-
-typedef struct {
-    board_step_t head;
-    ompi_data_t data;
-    ompi_range_t part;
-    way_t way;
-} post_step_t;
-
-static bool attempt_post(ompi_run_t *run, const ompi_step_t *step)
-{
-    (void)run;
-    const post_step_t *post = (const post_step_t *)step;
-    return try_post(post->head.board, &post->data, post->part, post->way);
-}
-
-OPAL_INLINE void issue_post(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part, way_t way)
-{
-    if (run->recording || !try_post(board, data, part, way)) {
-        const post_step_t post = {{{attempt_post, NULL}, board}, *data, part, way};
-        ompi_run_hold(run, &post.head.step, sizeof post);
-    }
-}
-
 void ompi_board_post(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part)
 {
-    issue_post(run, board, data, part, ONE_WAY);
+    post(run, board, data, part, ONE_WAY);
 }
 
 void ompi_board_share(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part, int64_t longest)
 {
-    issue_post(run, board, data, part, way_to_share(board, longest));
+    post(run, board, data, part, way_to_share(board, longest));
 }
 
 typedef struct {
@@ -61,17 +28,16 @@ static bool attempt_deal(ompi_run_t *run, const ompi_step_t *step)
     (void)run;
     ompi_board_t *board = ((const deal_step_t *)step)->head.board;
     const ompi_deal_t *deal = &((const deal_step_t *)step)->deal;
-    const place_t place = begin_post(board, (uint32_t)deal->part.length, MUTUAL | TRADES_CELLS);
-    if (place.slot == NULL) {
+    if (ompi_board_begin_post(board, (uint32_t)deal->part.length, MUTUAL | TRADES_CELLS | DEALS) == NULL) {
         return false;
     }
     for (int rank = 0; rank < board->size; rank++) {
         const ompi_range_t hand = hand_of(deal, rank);
         if (rank != board->rank) {
-            pack(&deal->data, hand.at, cell_of(board, board->rank, rank), hand.length, false);
+            pack(board, &deal->data, hand.at, cell_of(board, board->rank, rank), hand.length);
         }
     }
-    finish_post(board, place, (uint32_t)deal->part.length);
+    ompi_board_finish_post(board, (uint32_t)deal->part.length);
     return true;
 }
 
@@ -88,7 +54,7 @@ int64_t ompi_board_deal(ompi_run_t *run, ompi_board_t *board, const ompi_deal_t 
     return deal->part.length;
 }
 
-OPAL_INLINE bool try_take(ompi_run_t *run, ompi_board_t *board, const ompi_take_t *take)
+static OPAL_NOINLINE bool try_take(ompi_run_t *run, ompi_board_t *board, const ompi_take_t *take)
 {
     const slot_t *slot = find_post(board, take->from, take->posted);
     if (slot == NULL) {
@@ -103,6 +69,22 @@ OPAL_INLINE bool try_take(ompi_run_t *run, ompi_board_t *board, const ompi_take_
     return true;
 }
 
+/* The usual case, which needs no call: the post is there, and lies in its slot. */
+OPAL_INLINE bool try_take_simply(const ompi_board_t *board, const ompi_take_t *take)
+{
+    if (take->posted > SLOT_BYTES || !ompi_data_is_contiguous(&take->data)) {
+        return false;
+    }
+    const slot_t *slot = peek(board, take->from, take->posted);
+    if (slot == NULL || slot->length != take->posted || slot->position != IN_SLOT ||
+        take->at + take->part.length > take->posted) {
+        return false;
+    }
+    ompi_copy_two_lines(ompi_data_start(&take->data) + take->part.at, slot->bytes + take->at,
+                        (size_t)take->part.length);
+    return true;
+}
+
 typedef struct {
     board_step_t head;
     ompi_take_t take;
@@ -111,10 +93,10 @@ typedef struct {
 static bool attempt_take(ompi_run_t *run, const ompi_step_t *header)
 {
     const take_step_t *step = (const take_step_t *)header;
-    return try_take(run, step->head.board, &step->take);
+    return try_take_simply(step->head.board, &step->take) || try_take(run, step->head.board, &step->take);
 }
 
-void ompi_board_issue_take(ompi_run_t *run, ompi_board_t *board, const ompi_take_t *take)
+static OPAL_NOINLINE void issue_take(ompi_run_t *run, ompi_board_t *board, const ompi_take_t *take)
 {
     if (run->recording || !try_take(run, board, take)) {
         const take_step_t step = {{{attempt_take, NULL}, board}, *take};
@@ -122,30 +104,34 @@ void ompi_board_issue_take(ompi_run_t *run, ompi_board_t *board, const ompi_take
     }
 }
 
-static inline bool attempt_end(ompi_run_t *run, const ompi_step_t *step)
+void ompi_board_issue_take(ompi_run_t *run, ompi_board_t *board, const ompi_take_t *take)
+{
+    if (run->recording || !try_take_simply(board, take)) {
+        issue_take(run, board, take);
+    }
+}
+
+static bool attempt_end(ompi_run_t *run, const ompi_step_t *step)
 {
     (void)run;
     end_round(((const board_step_t *)step)->board);
     return true;
 }
 
-void ompi_board_end_round(ompi_run_t *run, ompi_board_t *board)
+static OPAL_NOINLINE void record_end(ompi_run_t *run, ompi_board_t *board)
 {
     const board_step_t end = {{attempt_end, NULL}, board};
-    run->exclusive = true;
-    ompi_run_issue(run, &end.step, sizeof end);
+    ompi_run_hold(run, &end.step, sizeof end);
 }
 
-static inline bool attempt_arrive(ompi_run_t *run, const ompi_step_t *step)
+void ompi_board_end_round(ompi_run_t *run, ompi_board_t *board)
 {
-    (void)run;
-    ompi_board_t *board = ((const board_step_t *)step)->board;
-    const place_t place = begin_post(board, 0, way_to_share(board, 0));
-    if (place.slot == NULL) {
-        return false;
+    run->exclusive = true;
+    if (run->recording) {
+        record_end(run, board);
+    } else {
+        end_round(board);
     }
-    finish_post(board, place, 0);
-    return true;
 }
 
 static inline bool attempt_depart(ompi_run_t *run, const ompi_step_t *step)
@@ -163,7 +149,7 @@ void ompi_board_end_together(ompi_run_t *run, ompi_board_t *board)
 
 void ompi_board_barrier(ompi_run_t *run, ompi_board_t *board)
 {
-    const board_step_t arrive = {{attempt_arrive, NULL}, board};
-    ompi_run_issue(run, &arrive.step, sizeof arrive);
+    const ompi_data_t nothing = ompi_data_of_bytes(board, 0);
+    post(run, board, &nothing, (ompi_range_t){0, 0}, way_to_share(board, 0));
     ompi_board_end_together(run, board);
 }

@@ -100,15 +100,14 @@ void ompi_board_barrier(ompi_run_t *run, ompi_board_t *board);
 
 enum { OMPI_ONLY_PARCEL = -1 };
 
-typedef struct ompi_parcels {
-    const ompi_blocks_t *blocks;
-    const int *readers; /* NULL for all members in order. This member and MPI_PROC_NULL are skipped. */
-    int count;
-    bool is_personal; /* reader i gets block i, and not block 0 */
-    bool is_exchange; /* all members send */
-} ompi_parcels_t;
+/* Gives `data` to `count` readers, among whom this member and MPI_PROC_NULL are skipped. In an exchange all members
+ * send. */
+void ompi_board_send_parcel(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, const int *readers,
+                            int count, bool is_exchange);
 
-void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_parcels_t *parcels);
+/* The same with a personal block for each. `readers` may be NULL for all members in order. */
+void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_blocks_t *blocks, const int *readers,
+                             int count, bool is_exchange);
 
 /* `index` is this member's place among the readers of personal parcels. Several from one sender are taken in order. */
 void ompi_board_recv_parcel(ompi_run_t *run, ompi_board_t *board, int from, int index, const ompi_data_t *data);

@@ -45,7 +45,7 @@ static OPAL_NOINLINE void fold_many(const ompi_board_t *board, const ompi_fold_t
     }
 }
 
-OPAL_INLINE bool try_fold(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fold)
+static OPAL_NOINLINE bool try_fold_generally(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fold)
 {
     if (!have_posted(run, board, fold->first, fold->count, fold->posted)) {
         return false;
@@ -70,6 +70,27 @@ OPAL_INLINE bool try_fold(ompi_run_t *run, ompi_board_t *board, const ompi_fold_
     return true;
 }
 
+/* A pair's fold of its two operands needs no loops. */
+OPAL_INLINE bool try_fold(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fold)
+{
+    const bool is_scan = fold->count == 1 && fold->last != NULL;
+    if (board->size != 2 || board->team->crowded || !(is_scan || (fold->count == 2 && fold->last == NULL))) {
+        return try_fold_generally(run, board, fold);
+    }
+    const slot_t *slot = peek(board, 1 - board->rank, fold->posted);
+    if (slot == NULL) {
+        return false;
+    }
+    if (OPAL_UNLIKELY(slot->length != (uint32_t)fold->posted)) {
+        return try_fold_generally(run, board, fold);
+    }
+    const char *theirs = bytes_of(board, 1 - board->rank, slot) + fold->part.at;
+    const char *mine = is_scan ? fold->last : fold->mine;
+    fold->kernel(board->rank == 0 ? mine : theirs, board->rank == 0 ? theirs : mine, fold->result,
+                 (uint32_t)fold->part.length / (uint32_t)fold->element_size);
+    return true;
+}
+
 typedef struct {
     board_step_t head;
     ompi_fold_t fold;
@@ -89,49 +110,29 @@ void ompi_board_fold(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fo
     }
 }
 
-/* The rest of a pair's round in traded slots. Unless this member posts again within a trip of a cache line, the other's
- * polling takes the slot back and the trade gains nothing, so the general steps are cut to the bone here. */
-OPAL_INLINE bool try_fold_pair(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fold)
+static bool attempt_fold_and_end(ompi_run_t *run, const ompi_step_t *header)
 {
-    const slot_t *theirs = &board->shared->traded_slots[board->own_slot];
-    if (!is_stamped(board, theirs)) {
+    const fold_step_t *step = (const fold_step_t *)header;
+    if (!try_fold(run, step->head.board, &step->fold)) {
         return false;
     }
-    if (OPAL_LIKELY(theirs->length == (uint32_t)fold->posted)) {
-        fold->kernel(board->rank == 0 ? fold->mine : theirs->bytes, board->rank == 0 ? theirs->bytes : fold->mine,
-                     fold->result, (uint32_t)fold->posted / (uint32_t)fold->element_size);
-    } else {
-        ompi_run_mismatch(run, ompi_team_member(board->team, 1 - board->rank), theirs->length, fold->posted);
-    }
-    end_round(board);
+    end_round(step->head.board);
     return true;
 }
 
-static bool attempt_fold_pair(ompi_run_t *run, const ompi_step_t *header)
-{
-    const fold_step_t *step = (const fold_step_t *)header;
-    return try_fold_pair(run, step->head.board, &step->fold);
-}
-
+/* Unless a member of a pair posts again within a trip of a cache line, the other's polling takes the traded slot back
+ * and the trade gains nothing. So the rest of the round is one step. */
 void ompi_board_fold_for_all(ompi_run_t *run, ompi_board_t *board, const ompi_fold_t *fold)
 {
-    const bool is_traded = (way_to_share(board, fold->posted) & TRADES_SLOTS) != 0;
-    if (is_traded && !run->recording) {
-        const place_t place = begin_post(board, (uint32_t)fold->posted, MUTUAL | TRADES_SLOTS);
-        opal_copy_short(place.bytes, fold->mine, (size_t)fold->posted);
-        finish_post(board, place, (uint32_t)fold->posted);
-        /* The other is often about to write its slot. A look just now would take the line away, and cost two trips. */
-        opal_cpu_relax();
-    } else {
-        const ompi_data_t data = ompi_data_of_bytes(fold->mine, fold->posted);
-        ompi_board_share(run, board, &data, (ompi_range_t){0, data.bytes}, data.bytes);
-    }
+    const ompi_data_t data = ompi_data_of_bytes(fold->mine, fold->posted);
+    post(run, board, &data, (ompi_range_t){0, data.bytes}, way_to_share(board, data.bytes));
     run->exclusive = true;
-    if (!is_traded) {
-        ompi_board_fold(run, board, fold);
-        ompi_board_end_round(run, board);
-    } else if (run->recording || !try_fold_pair(run, board, fold)) {
-        const fold_step_t step = {{{attempt_fold_pair, NULL}, board}, *fold};
+    /* The other is often about to write its slot. A look just now would take the line away, and cost two trips. */
+    opal_cpu_relax();
+    if (!run->recording && try_fold(run, board, fold)) {
+        end_round(board);
+    } else {
+        const fold_step_t step = {{{attempt_fold_and_end, NULL}, board}, *fold};
         ompi_run_hold(run, &step.head.step, sizeof step);
     }
 }

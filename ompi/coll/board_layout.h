@@ -61,6 +61,7 @@ typedef enum {
     MUTUAL = 1,       /* all post, and wait for each other's posts */
     TRADES_SLOTS = 2, /* only in a mutual round of a pair */
     TRADES_CELLS = 4, /* only in a round in which each member awaits every other's stamp */
+    DEALS = 8,        /* each reader has a cell of its own, however short the post */
 } way_t;
 
 struct ompi_board {
@@ -74,6 +75,9 @@ struct ompi_board {
     size_t cell_size;
     uint64_t round;
     way_t way;              /* of this round, once this member has posted */
+    slot_t *slot;           /* of the post that is being written, */
+    uint32_t position;      /* where its bytes lie, */
+    ompi_probe_t probe;     /* and with which stores; while it is being timed, `ticks` holds the start */
     unsigned own_slot;      /* which of the traded slots it writes next */
     bool transposed;        /* flips whenever cells are traded */
     uint32_t warm;          /* in a pair: the bytes just read from the cell that this member writes next */

@@ -10,95 +10,124 @@ enum { LONGEST_TRADED = 128 << 10 };
 
 typedef uint32_t entry_t;
 
+OPAL_INLINE bool trades(const ompi_board_t *board, bool is_exchange)
+{
+    return is_exchange && board->size == 2;
+}
+
+OPAL_INLINE way_t way_of(const ompi_board_t *board, bool is_exchange)
+{
+    return trades(board, is_exchange) ? MUTUAL | TRADES_SLOTS | TRADES_CELLS : is_exchange ? MUTUAL : ONE_WAY;
+}
+
+OPAL_INLINE int64_t longest_posted(const ompi_board_t *board, bool is_exchange)
+{
+    return board->team->crowded ? OMPI_BOARD_POST : trades(board, is_exchange) ? LONGEST_TRADED : OMPI_PAIR_ON_BOARD;
+}
+
+OPAL_INLINE int reader_of(const ompi_board_t *board, const int *readers, int index)
+{
+    const int reader = readers != NULL ? readers[index] : index;
+    return reader != board->rank ? reader : MPI_PROC_NULL;
+}
+
+/* ---- Sending ---- */
+
+static OPAL_NOINLINE void send_by_messages(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data,
+                                           const int *readers, int count, bool is_exchange)
+{
+    post(run, board, data, (ompi_range_t){0, 0}, way_of(board, is_exchange));
+    for (int i = 0; i < count; i++) {
+        if (reader_of(board, readers, i) != MPI_PROC_NULL) {
+            ompi_run_send(run, board->team, readers[i], *data);
+        }
+    }
+}
+
+void ompi_board_send_parcel(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, const int *readers,
+                            int count, bool is_exchange)
+{
+    if (data->bytes <= longest_posted(board, is_exchange)) {
+        post(run, board, data, (ompi_range_t){0, data->bytes}, way_of(board, is_exchange));
+    } else {
+        send_by_messages(run, board, data, readers, count, is_exchange);
+    }
+}
+
 typedef struct {
     board_step_t head;
-    const ompi_data_t *parcels; /* those that come as messages have no bytes here */
+    const ompi_data_t *parcels; /* those that are not posted have no bytes here */
     int count;
-    uint32_t table_length;
     uint32_t length;
     way_t way;
 } send_step_t;
+
+OPAL_INLINE int64_t table_length(int count)
+{
+    return (count + 1) * (int64_t)sizeof(entry_t);
+}
 
 static inline bool attempt_send(ompi_run_t *run, const ompi_step_t *step)
 {
     (void)run;
     const send_step_t *send = (const send_step_t *)step;
-    const place_t place = begin_post(send->head.board, send->length, send->way);
-    if (place.slot == NULL) {
+    ompi_board_t *board = send->head.board;
+    char *bytes = ompi_board_begin_post(board, send->length, send->way);
+    if (bytes == NULL) {
         return false;
     }
-    entry_t end = send->table_length;
-    if (end != 0) {
-        memcpy(place.bytes, &end, sizeof end);
-    }
+    entry_t *table = (entry_t *)bytes;
+    entry_t end = table[0] = (entry_t)table_length(send->count);
     for (int i = 0; i < send->count; i++) {
         const ompi_data_t *parcel = &send->parcels[i];
         if (parcel->bytes != 0) {
-            pack(parcel, 0, place.bytes + end, parcel->bytes, place.probe.streaming);
+            pack(board, parcel, 0, bytes + end, parcel->bytes);
             end += (entry_t)parcel->bytes;
         }
-        if (send->table_length != 0) {
-            memcpy(place.bytes + (size_t)(i + 1) * sizeof end, &end, sizeof end);
-        }
+        table[i + 1] = end;
     }
-    finish_post(send->head.board, place, send->length);
+    ompi_board_finish_post(board, send->length);
     return true;
 }
 
-static inline int reader_of(const ompi_board_t *board, const ompi_parcels_t *parcels, int index)
+void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_blocks_t *blocks, const int *readers,
+                             int count, bool is_exchange)
 {
-    const int reader = parcels->readers != NULL ? parcels->readers[index] : index;
-    return reader != board->rank ? reader : MPI_PROC_NULL;
-}
-
-static OPAL_NOINLINE void send_the_rest(ompi_run_t *run, const ompi_board_t *board, const ompi_parcels_t *parcels,
-                                        const ompi_data_t *posted)
-{
-    for (int i = 0; i < parcels->count; i++) {
-        const int index = parcels->is_personal ? i : 0;
-        if (posted[index].bytes == 0 && reader_of(board, parcels, i) != MPI_PROC_NULL) {
-            ompi_run_send(run, board->team, reader_of(board, parcels, i), ompi_blocks_at(parcels->blocks, index));
-        }
-    }
-}
-
-/* A rank with more edges than a table has room for sends them all as messages. */
-static bool fits_table(int count)
-{
-    return count < OMPI_BOARD_POST / (int)sizeof(entry_t);
-}
-
-void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_parcels_t *parcels)
-{
-    const int count = parcels->is_personal ? parcels->count : 1;
     ompi_data_t *posted = ompi_run_scratch(run, count * (int64_t)sizeof *posted);
     if (posted == NULL) {
         return;
     }
-    const int64_t table_length = parcels->is_personal && fits_table(count) ? (count + 1) * (int64_t)sizeof(entry_t) : 0;
-    const bool is_traded = parcels->is_exchange && board->size == 2;
-    const int64_t longest = board->team->crowded ? OMPI_BOARD_POST : is_traded ? LONGEST_TRADED : OMPI_PAIR_ON_BOARD;
-    int64_t length = table_length;
+    const int64_t longest = longest_posted(board, is_exchange);
+    int64_t length = table_length(count);
     bool is_complete = true;
     for (int i = 0; i < count; i++) {
-        posted[i] = ompi_blocks_at(parcels->blocks, i);
-        if (parcels->is_personal && reader_of(board, parcels, i) == MPI_PROC_NULL) {
+        if (reader_of(board, readers, i) == MPI_PROC_NULL) {
             posted[i].bytes = 0;
-        } else if (posted[i].bytes > OPAL_MIN(longest, OMPI_BOARD_POST - length) ||
-                   (parcels->is_personal && table_length == 0)) {
+            continue;
+        }
+        posted[i] = ompi_blocks_at(blocks, i);
+        if (posted[i].bytes > OPAL_MIN(longest, OMPI_BOARD_POST - length)) {
             posted[i].bytes = 0;
             is_complete = false;
         }
         length += posted[i].bytes;
     }
-    const way_t way = is_traded ? MUTUAL | TRADES_SLOTS | TRADES_CELLS : parcels->is_exchange ? MUTUAL : ONE_WAY;
-    const send_step_t send = {{{attempt_send, NULL}, board}, posted,           count,
-                              (uint32_t)table_length,        (uint32_t)length, way};
+    /* A rank with more edges than a table has room for posts nothing. */
+    const bool fits = length <= OMPI_BOARD_POST;
+    const send_step_t send = {{{attempt_send, NULL}, board},
+                              posted,
+                              fits ? count : 0,
+                              fits ? (uint32_t)length : 0,
+                              way_of(board, is_exchange)};
     ompi_run_issue(run, &send.head.step, sizeof send);
-    if (!is_complete) {
-        send_the_rest(run, board, parcels, posted);
+    for (int i = 0; i < count && !is_complete; i++) {
+        if (posted[i].bytes == 0 && reader_of(board, readers, i) != MPI_PROC_NULL) {
+            ompi_run_send(run, board->team, reader_of(board, readers, i), ompi_blocks_at(blocks, i));
+        }
     }
 }
+
+/* ---- Receiving ---- */
 
 typedef struct {
     board_step_t head;
@@ -107,27 +136,36 @@ typedef struct {
     ompi_data_t data;
 } recv_step_t;
 
+static OPAL_NOINLINE void open_parcel(ompi_run_t *run, const ompi_board_t *board, int from, const char *bytes,
+                                      int64_t length, const ompi_data_t *data)
+{
+    if (length == 0) {
+        ompi_run_start_recv(run, board->team, from, data);
+        return;
+    }
+    if (length > data->bytes) {
+        ompi_run_mismatch(run, ompi_team_member(board->team, from), length, data->bytes);
+    }
+    unpack(data, 0, bytes, OPAL_MIN(length, data->bytes));
+}
+
 OPAL_INLINE bool try_recv(ompi_run_t *run, ompi_board_t *board, int from, int index, const ompi_data_t *data)
 {
-    const slot_t *slot =
-        find_post(board, from, data->bytes + (index != OMPI_ONLY_PARCEL ? 3 * (int64_t)sizeof(entry_t) : 0));
+    const slot_t *slot = find_post(board, from, data->bytes + (index != OMPI_ONLY_PARCEL ? table_length(2) : 0));
     if (slot == NULL) {
         return false;
     }
     const char *bytes = bytes_of(board, from, slot);
-    entry_t bounds[2] = {0, slot->length};
-    if (index != OMPI_ONLY_PARCEL && slot->length != 0) {
-        memcpy(bounds, bytes + (size_t)index * sizeof(entry_t), sizeof bounds);
+    ompi_range_t parcel = {0, slot->length};
+    if (index != OMPI_ONLY_PARCEL && table_length(index + 1) <= slot->length) {
+        const entry_t *entry = (const entry_t *)bytes + index;
+        parcel = ompi_range_within(slot->length, entry[0], entry[1] - entry[0]);
     }
-    const int64_t length = ompi_range_within(slot->length, bounds[0], bounds[1] - bounds[0]).length;
-    if (length == 0) {
-        ompi_run_start_recv(run, board->team, from, data);
-        return true;
+    if (parcel.length == data->bytes && parcel.length <= SLOT_BYTES && ompi_data_is_contiguous(data)) {
+        ompi_copy_two_lines(ompi_data_start(data), bytes + parcel.at, (size_t)parcel.length);
+    } else {
+        open_parcel(run, board, from, bytes + parcel.at, parcel.length, data);
     }
-    if (OPAL_UNLIKELY(length > data->bytes)) {
-        ompi_run_mismatch(run, ompi_team_member(board->team, from), length, data->bytes);
-    }
-    unpack(data, 0, bytes + bounds[0], OPAL_MIN(length, data->bytes));
     return true;
 }
 
@@ -148,6 +186,11 @@ void ompi_board_recv_parcel(ompi_run_t *run, ompi_board_t *board, int from, int 
 void ompi_board_end_parcels(ompi_run_t *run, ompi_board_t *board, bool is_exchange)
 {
     /* A pair that trades must see each other's stamps, even if they had nothing to read. */
-    (is_exchange && board->size == 2 ? ompi_board_end_together : ompi_board_end_round)(run, board);
+    if (run->recording || (trades(board, is_exchange) && peek(board, 1 - board->rank, 0) == NULL)) {
+        (trades(board, is_exchange) ? ompi_board_end_together : ompi_board_end_round)(run, board);
+    } else {
+        run->exclusive = true;
+        end_round(board);
+    }
     ompi_run_wait(run);
 }

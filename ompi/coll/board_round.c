@@ -21,6 +21,8 @@ void ompi_board_wake_members(const ompi_board_t *board)
     }
 }
 
+/* ---- Room ---- */
+
 static void look_at_desks(ompi_board_t *board, bool roughly)
 {
     uint64_t least = board->round;
@@ -33,9 +35,11 @@ static void look_at_desks(ompi_board_t *board, bool roughly)
     board->all_finished = OPAL_MAX(board->all_finished, least);
 }
 
-bool ompi_board_find_slot(ompi_board_t *board)
+static bool find_slot(ompi_board_t *board)
 {
-    look_at_desks(board, true);
+    if (!has_slot(board)) {
+        look_at_desks(board, true);
+    }
     return has_slot(board);
 }
 
@@ -45,7 +49,8 @@ static bool has_room(const ompi_board_t *board, uint64_t end)
            (has_slot(board) && end - board->starts[board->all_finished % SLOTS] <= RING_BYTES);
 }
 
-uint32_t ompi_board_claim_ring(ompi_board_t *board, uint32_t length, way_t way)
+/* The position of a post in this member's ring, or NO_ROOM if that or its slot is still needed. */
+static OPAL_NOINLINE uint32_t claim_ring(ompi_board_t *board, uint32_t length, way_t way)
 {
     const uint64_t used = board->ring_end % RING_BYTES;
     const uint64_t next_lap = OPAL_ROUND_UP(board->ring_end, RING_BYTES);
@@ -69,6 +74,103 @@ uint32_t ompi_board_claim_ring(ompi_board_t *board, uint32_t length, way_t way)
     return (uint32_t)(start % RING_BYTES);
 }
 
+/* ---- Writing ---- */
+
+/* A long post is written with the stores that have lately been the faster. */
+static OPAL_NOINLINE void choose_stores(ompi_board_t *board, uint32_t length)
+{
+    board->probe = ompi_stores_choose(&board->stores, &board->advice, length);
+    board->probe.ticks = board->probe.ticks != 0 ? (uint32_t)opal_cpu_ticks() | 1 : 0;
+}
+
+/* A post has any number of readers, so its writer judges alone. It is the one that distance slows down, since it must
+ * take the lines from them. They in turn take about as long to read streamed lines as it does to write them. */
+static OPAL_NOINLINE void judge_stores(ompi_board_t *board, uint32_t length)
+{
+    ompi_probe_t probe = board->probe;
+    board->probe = (ompi_probe_t){0};
+    opal_streaming_fence();
+    if (probe.ticks != 0) {
+        opal_full_fence();
+        probe.ticks = ((uint32_t)opal_cpu_ticks() - probe.ticks) * (probe.streaming ? 2 : 1);
+        ompi_stores_learn(&board->stores, &board->advice, length, probe);
+    }
+}
+
+char *ompi_board_begin_post(ompi_board_t *board, uint32_t length, way_t way)
+{
+    const bool is_long = length > SLOT_BYTES;
+    if (is_long && (way & TRADES_CELLS) == 0) {
+        board->position = claim_ring(board, length, way);
+    } else if ((way & TRADES_SLOTS) != 0 || find_slot(board)) {
+        board->position = is_long || (way & DEALS) != 0 ? IN_CELL : IN_SLOT;
+    } else {
+        board->position = NO_ROOM;
+    }
+    if (board->position == NO_ROOM) {
+        return NULL;
+    }
+    board->slot = take_slot(board, way);
+    if (!is_long || (way & DEALS) != 0) {
+        return board->slot->bytes;
+    }
+    /* Lines that this member has just read are at hand. Any others may have to be taken from their last reader. */
+    const bool is_in_cell = board->position == IN_CELL;
+    if (length >= OMPI_STORES_SHORTEST + (is_in_cell ? board->warm + board->warm / 8 : 0)) {
+        choose_stores(board, length);
+    }
+    return is_in_cell ? cell_of(board, board->rank, 1 - board->rank) : ring_of(board, board->rank) + board->position;
+}
+
+void ompi_board_finish_post(ompi_board_t *board, uint32_t length)
+{
+    if (board->probe.streaming || board->probe.ticks != 0) {
+        judge_stores(board, length);
+    }
+    stamp(board, board->slot, length, board->position);
+}
+
+typedef struct {
+    board_step_t head;
+    ompi_data_t data;
+    int64_t at;
+    int64_t length;
+    way_t way;
+} post_step_t;
+
+static OPAL_NOINLINE bool try_post(ompi_board_t *board, const ompi_data_t *data, int64_t at, int64_t length, way_t way)
+{
+    char *bytes = ompi_board_begin_post(board, (uint32_t)length, way);
+    if (bytes == NULL) {
+        return false;
+    }
+    pack(board, data, at, bytes, length);
+    ompi_board_finish_post(board, (uint32_t)length);
+    return true;
+}
+
+static bool attempt_post(ompi_run_t *run, const ompi_step_t *header)
+{
+    (void)run;
+    const post_step_t *step = (const post_step_t *)header;
+    if (!is_simple(step->head.board, step->length, step->way) || !ompi_data_is_contiguous(&step->data)) {
+        return try_post(step->head.board, &step->data, step->at, step->length, step->way);
+    }
+    post_simply(step->head.board, ompi_data_start(&step->data) + step->at, step->length, step->way);
+    return true;
+}
+
+void ompi_board_issue_post(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, int64_t at, int64_t length,
+                           way_t way)
+{
+    if (run->recording || !try_post(board, data, at, length, way)) {
+        const post_step_t step = {{{attempt_post, NULL}, board}, *data, at, length, way};
+        ompi_run_hold(run, &step.head.step, sizeof step);
+    }
+}
+
+/* ---- Waiting where ranks take turns ---- */
+
 /* Whether every member that shares this one's processor has posted, and so can only wait as well. */
 static bool is_last_here(const ompi_board_t *board)
 {
@@ -87,41 +189,22 @@ static bool is_last_here(const ompi_board_t *board)
 }
 
 /* The last to post on each processor goes straight on to the next round, which saves one context switch in each. */
-bool ompi_board_spin_for(ompi_board_t *board, const slot_t *slot)
+const slot_t *ompi_board_spin_for(ompi_board_t *board, int rank)
 {
+    const slot_t *slot = slot_to_read(board, rank);
     if (board->spun_stamp != board->round + 1) {
         if (board->way == ONE_WAY) {
-            return false;
+            return NULL;
         }
         board->spun_stamp = board->round + 1;
         board->spin_end = is_last_here(board) ? opal_clock_ns() + SPIN_NS : 0;
     }
     while (board->spin_end != 0) {
         if (is_stamped(board, slot)) {
-            return true;
+            return slot;
         }
         opal_cpu_relax();
         board->spin_end = opal_clock_ns() < board->spin_end ? board->spin_end : 0;
     }
-    return false;
-}
-
-/* While a post is being timed, `ticks` holds its start. */
-ompi_probe_t ompi_board_choose_stores(ompi_board_t *board, uint32_t length)
-{
-    ompi_probe_t probe = ompi_stores_choose(&board->stores, &board->advice, length);
-    probe.ticks = probe.ticks != 0 ? (uint32_t)opal_cpu_ticks() | 1 : 0;
-    return probe;
-}
-
-/* A post has any number of readers, so its writer judges alone. It is the one that distance slows down, since it must
- * take the lines from them. They in turn take about as long to read streamed lines as it does to write them. */
-void ompi_board_finish_stores(ompi_board_t *board, uint32_t length, ompi_probe_t probe)
-{
-    opal_streaming_fence();
-    if (probe.ticks != 0) {
-        opal_full_fence();
-        probe.ticks = ((uint32_t)opal_cpu_ticks() - probe.ticks) * (probe.streaming ? 2 : 1);
-        ompi_stores_learn(&board->stores, &board->advice, length, probe);
-    }
+    return NULL;
 }

@@ -9,7 +9,7 @@
 #include "ompi/transport/node.h"
 
 /* In a stream of short posts, lines are fetched this many rounds before they are written, and read. */
-enum { WRITE_AHEAD = 2, READ_AHEAD = 6 };
+enum { WRITE_AHEAD = 8, READ_AHEAD = 6 };
 
 typedef struct {
     ompi_step_t step;
@@ -48,18 +48,15 @@ OPAL_INLINE bool is_stamped(const ompi_board_t *board, const slot_t *slot)
     return atomic_load_explicit(&slot->stamp, memory_order_acquire) == board->round + 1;
 }
 
-/* In a crowded team, waits a little for a stamp if yielding could not bring it sooner. Returns whether it came. */
-bool ompi_board_spin_for(ompi_board_t *board, const slot_t *slot);
-
 /* The slot of a member that has posted, or NULL. If the post should be `length` bytes and fill the slot's second line,
  * that is fetched beside the first, and not after it. */
-OPAL_INLINE const slot_t *find_post(ompi_board_t *board, int rank, int64_t length)
+OPAL_INLINE const slot_t *peek(const ompi_board_t *board, int rank, int64_t length)
 {
     const slot_t *slot = slot_to_read(board, rank);
     if (length > FIRST_LINE_BYTES && length <= SLOT_BYTES) {
         __builtin_prefetch(slot->bytes + FIRST_LINE_BYTES);
     }
-    if (!is_stamped(board, slot) && !(board->team->crowded && ompi_board_spin_for(board, slot))) {
+    if (!is_stamped(board, slot)) {
         return NULL;
     }
     /* Unless the poster has got that far, the line is still here from its last use. */
@@ -67,6 +64,15 @@ OPAL_INLINE const slot_t *find_post(ompi_board_t *board, int rank, int64_t lengt
         __builtin_prefetch(slot_of(board, rank, board->round + READ_AHEAD));
     }
     return slot;
+}
+
+/* In a crowded team, waits a little for a post if yielding could not bring it sooner. */
+const slot_t *ompi_board_spin_for(ompi_board_t *board, int rank);
+
+OPAL_INLINE const slot_t *find_post(ompi_board_t *board, int rank, int64_t length)
+{
+    const slot_t *slot = peek(board, rank, length);
+    return slot == NULL && board->team->crowded ? ompi_board_spin_for(board, rank) : slot;
 }
 
 /* Whether the `count` members from `first` on, other than this one, have posted. */
@@ -101,13 +107,6 @@ OPAL_INLINE void unpack(const ompi_data_t *data, int64_t at, const char *from, i
 
 /* ---- Writing ---- */
 
-typedef struct {
-    slot_t *slot; /* NULL if slower members still need the space */
-    char *bytes;  /* unless the post is dealt to more than one member */
-    uint32_t position;
-    ompi_probe_t probe;
-} place_t;
-
 void ompi_board_wake_members(const ompi_board_t *board);
 
 OPAL_INLINE void announce(const ompi_board_t *board)
@@ -122,71 +121,76 @@ OPAL_INLINE bool has_slot(const ompi_board_t *board)
     return board->round - board->all_finished < SLOTS;
 }
 
-/* The same, after a look at how far the others have come. */
-bool ompi_board_find_slot(ompi_board_t *board);
-
-/* The position of a post in this member's ring, or NO_ROOM if that or its slot is still needed. */
-uint32_t ompi_board_claim_ring(ompi_board_t *board, uint32_t length, way_t way);
-
-/* A long post is written with the stores that have lately been the faster. These two go around that. */
-ompi_probe_t ompi_board_choose_stores(ompi_board_t *board, uint32_t length);
-void ompi_board_finish_stores(ompi_board_t *board, uint32_t length, ompi_probe_t probe);
-
-OPAL_INLINE place_t begin_post(ompi_board_t *board, uint32_t length, way_t way)
+/* Whether a post needs nothing but its slot, and has that. */
+OPAL_INLINE bool is_simple(const ompi_board_t *board, int64_t length, way_t way)
 {
-    const bool is_in_cells = (way & TRADES_CELLS) != 0 && (length > SLOT_BYTES || board->size != 2);
-    const bool is_in_ring = length > SLOT_BYTES && !is_in_cells;
-    const uint32_t position = is_in_ring ? ompi_board_claim_ring(board, length, way) : is_in_cells ? IN_CELL : IN_SLOT;
-    if (is_in_ring ? position == NO_ROOM
-                   : !(way & TRADES_SLOTS) && OPAL_UNLIKELY(!has_slot(board)) && !ompi_board_find_slot(board)) {
-        return (place_t){0};
-    }
+    return length <= SLOT_BYTES && ((way & TRADES_SLOTS) != 0 || has_slot(board));
+}
+
+OPAL_INLINE slot_t *take_slot(ompi_board_t *board, way_t way)
+{
     board->way = way;
     board->transposed ^= (way & TRADES_CELLS) != 0;
-    slot_t *slot =
-        way & TRADES_SLOTS ? &board->shared->traded_slots[board->own_slot] : slot_of(board, board->rank, board->round);
-    board->own_slot ^= (way & TRADES_SLOTS) != 0;
+    if ((way & TRADES_SLOTS) != 0) {
+        board->own_slot ^= 1;
+        return &board->shared->traded_slots[board->own_slot ^ 1];
+    }
     if (way == ONE_WAY && board->round + WRITE_AHEAD - board->all_finished < SLOTS) {
         opal_cpu_prefetch_for_write(slot_of(board, board->rank, board->round + WRITE_AHEAD));
     }
-    if (position == IN_SLOT || (is_in_cells && board->size != 2)) {
-        return (place_t){slot, slot->bytes, position, {0}};
-    }
-    /* Lines that this member has just read are at hand. Any others may have to be taken from their last reader. */
-    const uint32_t warm = is_in_cells ? board->warm + board->warm / 8 : 0;
-    return (place_t){
-        slot, is_in_cells ? cell_of(board, board->rank, 1 - board->rank) : ring_of(board, board->rank) + position,
-        position, length >= warm + OMPI_STORES_SHORTEST ? ompi_board_choose_stores(board, length) : (ompi_probe_t){0}};
+    return slot_of(board, board->rank, board->round);
 }
 
-OPAL_INLINE void pack(const ompi_data_t *data, int64_t at, char *to, int64_t length, bool streams)
+/* The slot is written last and in one go, since readers that poll it take the line away after every store. */
+OPAL_INLINE void stamp(const ompi_board_t *board, slot_t *slot, uint32_t length, uint32_t position)
+{
+    slot->length = length;
+    slot->position = position;
+    atomic_store_explicit(&slot->stamp, board->round + 1, memory_order_release);
+    announce(board);
+}
+
+OPAL_INLINE void post_simply(ompi_board_t *board, const char *bytes, int64_t length, way_t way)
+{
+    slot_t *slot = take_slot(board, way);
+    ompi_copy_two_lines(slot->bytes, bytes, (size_t)length);
+    stamp(board, slot, (uint32_t)length, IN_SLOT);
+}
+
+/* Any post is written between these two. The first returns where its bytes go, unless they are dealt; or NULL if slower
+ * members still need the space. */
+char *ompi_board_begin_post(ompi_board_t *board, uint32_t length, way_t way);
+void ompi_board_finish_post(ompi_board_t *board, uint32_t length);
+
+OPAL_INLINE void pack(const ompi_board_t *board, const ompi_data_t *data, int64_t at, char *to, int64_t length)
 {
     if (OPAL_UNLIKELY(!ompi_data_is_contiguous(data))) {
         if (length != 0) {
             ompi_data_pack(data, at, to, (size_t)length);
         }
-    } else if (streams) {
+    } else if (OPAL_UNLIKELY(board->probe.streaming)) {
         opal_copy_streaming(to, ompi_data_start(data) + at, (size_t)length);
     } else {
         ompi_copy_bytes(to, ompi_data_start(data) + at, (size_t)length);
     }
 }
 
-/* The slot is written last and in one go, since readers that poll it take the line away after every store. */
-OPAL_INLINE void finish_post(ompi_board_t *board, place_t place, uint32_t length)
+/* The step that posts `length` bytes of `data` from `at` on. */
+void ompi_board_issue_post(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, int64_t at, int64_t length,
+                           way_t way);
+
+OPAL_INLINE void post(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, ompi_range_t part, way_t way)
 {
-    if (place.probe.streaming || place.probe.ticks != 0) {
-        ompi_board_finish_stores(board, length, place.probe);
+    if (!run->recording && is_simple(board, part.length, way) && ompi_data_is_contiguous(data)) {
+        post_simply(board, ompi_data_start(data) + part.at, part.length, way);
+    } else {
+        ompi_board_issue_post(run, board, data, part.at, part.length, way);
     }
-    place.slot->length = length;
-    place.slot->position = place.position;
-    atomic_store_explicit(&place.slot->stamp, board->round + 1, memory_order_release);
-    announce(board);
 }
 
 OPAL_INLINE void end_round(ompi_board_t *board)
 {
-    if ((board->way & TRADES_CELLS) != 0 && board->size == 2) {
+    if ((board->way & (TRADES_CELLS | DEALS)) == TRADES_CELLS) {
         board->warm = slot_to_read(board, 1 - board->rank)->length;
     }
     board->round++;

@@ -150,15 +150,20 @@ static void pass_turn(ompi_coll_state_t *state)
     }
 }
 
-/* Completes the operation, or sees to it that it is advanced again. */
-OPAL_INLINE void settle(operation_t *operation, bool is_starting)
+static bool is_due_for_progress(void)
 {
     static unsigned finished_at_once;
+    return ++finished_at_once % OMPI_COLL_CALLS_PER_PASS == 0;
+}
+
+/* Completes the operation, or sees to it that it is advanced again. */
+OPAL_INLINE void settle(operation_t *operation, bool awaits_progress)
+{
     ompi_coll_state_t *state = operation->state;
     if (state->turn_holder == operation && (operation->next == NULL || !operation->run.exclusive)) {
         pass_turn(state);
     }
-    if (operation->next == NULL && (!is_starting || ++finished_at_once % OMPI_COLL_CALLS_PER_PASS != 0)) {
+    if (operation->next == NULL && !awaits_progress) {
         ompi_request_complete(&operation->request);
     } else if (operation->next == NULL || !ompi_run_notify(&operation->run, operation->next, &operation->task)) {
         ompi_task_submit(&operation->task);
@@ -196,8 +201,19 @@ static int start(ompi_request_t *request)
         plan_start(operation, is_routine);
     }
     operation->next = ompi_run_replay(&operation->run, operation->run.steps, true);
-    settle(operation, true);
+    settle(operation, operation->next == NULL && is_due_for_progress());
     return MPI_SUCCESS;
+}
+
+OPAL_INLINE void recycle(operation_t *operation)
+{
+    ompi_run_close(&operation->run);
+    ompi_request_close(&operation->request);
+    if (kept_count < KEPT_OPERATIONS) {
+        kept[kept_count++] = operation;
+    } else {
+        free(operation);
+    }
 }
 
 static int destroy(ompi_request_t *request)
@@ -212,13 +228,7 @@ static int destroy(ompi_request_t *request)
     if (operation->intent.sequence != NULL && operation->intent.sequence->is_request) {
         ompi_team_clear(&operation->intent.sequence->team);
     }
-    ompi_run_close(&operation->run);
-    ompi_request_close(request);
-    if (kept_count < KEPT_OPERATIONS) {
-        kept[kept_count++] = operation;
-    } else {
-        free(operation);
-    }
+    recycle(operation);
     return MPI_SUCCESS;
 }
 
@@ -279,33 +289,48 @@ static void keep_intent(operation_t *operation, const ompi_coll_call_t *call, om
     operation->intent.call.recv = copy_blocks(&operation->run, call->recv, call->recv_blocks);
 }
 
-static void begin_nonblocking(operation_t *operation, const ompi_coll_call_t *call, ompi_coll_state_t *state)
+static OPAL_NOINLINE void plan_later(operation_t *operation, const ompi_coll_call_t *call, bool must_wait)
+{
+    keep_intent(operation, call, &operation->state->nonblocking);
+    operation->run.recording |= must_wait;
+    ompi_run_then(&operation->run, plan_in_turn, &operation->intent);
+}
+
+/* Returns the request, which is not the operation's if that has finished already. */
+static ompi_request_t *begin_nonblocking(operation_t *operation, const ompi_coll_call_t *call, ompi_coll_state_t *state)
 {
     ompi_run_t *run = &operation->run;
-    ompi_sequence_t *sequence = &state->nonblocking;
     const bool must_wait = state->turn_holder != NULL && call->uses != OMPI_USES_MESSAGES;
-    if (OPAL_LIKELY(!must_wait && ompi_coll_take_routine_turn(sequence, call->uses))) {
-        call->algorithm(run, &sequence->team, call);
+    if (OPAL_LIKELY(!must_wait && ompi_coll_take_routine_turn(&state->nonblocking, call->uses))) {
+        call->algorithm(run, &state->nonblocking.team, call);
     } else {
-        keep_intent(operation, call, sequence);
-        run->recording |= must_wait;
-        ompi_run_then(run, plan_in_turn, &operation->intent);
-        if (must_wait) {
-            operation->next = run->steps;
-            opal_list_append(&state->waiting, &operation->task.link);
-            return;
-        }
+        plan_later(operation, call, must_wait);
     }
-    operation->next = OPAL_UNLIKELY(run->abandoned) ? ompi_run_replay(run, NULL, false) : run->steps;
+    /* The tools follow each request by its handle. */
+    if (!run->recording && operation->request.error == MPI_SUCCESS && ompi_gate() == 0 && !is_due_for_progress()) {
+        recycle(operation);
+        return &ompi_request_done;
+    }
+    hold_arguments(operation, call);
+    operation->next = run->steps;
+    if (must_wait) {
+        opal_list_append(&state->waiting, &operation->task.link);
+        return &operation->request;
+    }
+    if (OPAL_UNLIKELY(run->abandoned)) {
+        operation->next = ompi_run_replay(run, NULL, false);
+    }
     if (run->exclusive) {
         state->turn_holder = operation;
     }
     settle(operation, true);
+    return &operation->request;
 }
 
 static OPAL_NOINLINE int prepare_persistent(operation_t *operation, const ompi_coll_call_t *call,
                                             const ompi_comm_t *comm)
 {
+    hold_arguments(operation, call);
     ompi_sequence_t *sequence = ompi_run_scratch(&operation->run, sizeof *sequence);
     if (sequence != NULL) {
         *sequence = new_sequence(comm, true);
@@ -343,13 +368,11 @@ int ompi_coll_launch_generally(const ompi_coll_call_t *call, ompi_comm_t *comm, 
     operation->intent.sequence = NULL;
     const uint32_t number = form == OMPI_NONBLOCKING ? state->nonblocking.calls++ : state->requests++;
     ompi_run_open(&operation->run, comm, false, ompi_coll_tag(form, number), &operation->request);
-    hold_arguments(operation, call);
-    int err = MPI_SUCCESS;
     if (form == OMPI_NONBLOCKING) {
-        begin_nonblocking(operation, call, state);
-    } else {
-        err = prepare_persistent(operation, call, comm);
+        *request_out = begin_nonblocking(operation, call, state);
+        return MPI_SUCCESS;
     }
+    const int err = prepare_persistent(operation, call, comm);
     if (err == MPI_SUCCESS) {
         *request_out = &operation->request;
     }

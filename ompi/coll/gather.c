@@ -27,8 +27,7 @@ static void gather_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi
                             int root)
 {
     if (team->rank != root) {
-        const ompi_blocks_t blocks = {.first = {mine->base, mine->count, mine->type, mine->bytes}};
-        ompi_board_send_parcels(run, team->board, &(ompi_parcels_t){&blocks, &root, 1, false, false});
+        ompi_board_send_parcel(run, team->board, mine, &root, 1, false);
     }
     for (int rank = 0; rank < team->size && team->rank == root; rank++) {
         const ompi_data_t block = ompi_blocks_at(all, rank);
@@ -45,7 +44,7 @@ static void scatter_on_board(ompi_run_t *run, const ompi_team_t *team, const omp
                              const ompi_data_t *mine, int root)
 {
     if (team->rank == root) {
-        ompi_board_send_parcels(run, team->board, &(ompi_parcels_t){all, NULL, team->size, true, false});
+        ompi_board_send_parcels(run, team->board, all, NULL, team->size, false);
         ompi_run_copy(run, *mine, ompi_blocks_at(all, root));
     } else {
         ompi_board_recv_parcel(run, team->board, root, team->rank, mine);
@@ -66,8 +65,8 @@ static void serve_children(ompi_run_t *run, const ompi_team_t *team, transfer_t 
     ompi_run_wait(run);
 }
 
-static void gather_by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all,
-                           int root)
+static OPAL_NOINLINE void gather_by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                         const ompi_blocks_t *all, int root)
 {
     const int64_t bytes = block_bytes(team, mine, all, root);
     const ompi_branch_t branch = ompi_branch_of(team, root);
@@ -85,8 +84,8 @@ static void gather_by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_
     ompi_run_copy(run, ompi_blocks_span(all, 0, root), ompi_packed_blocks(subtree, bytes, 1 + later, root));
 }
 
-static void scatter_by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all, const ompi_data_t *mine,
-                            int root)
+static OPAL_NOINLINE void scatter_by_tree(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all,
+                                          const ompi_data_t *mine, int root)
 {
     const int64_t bytes = block_bytes(team, mine, all, root);
     const ompi_branch_t branch = ompi_branch_of(team, root);
@@ -118,8 +117,8 @@ static bool is_root(const ompi_team_t *team, int root)
     return root == (team->comm->is_inter ? MPI_ROOT : team->rank);
 }
 
-static void gather_directly(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine, const ompi_blocks_t *all,
-                            int root)
+static OPAL_NOINLINE void gather_directly(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                          const ompi_blocks_t *all, int root)
 {
     if (is_root(team, root)) {
         serve_directly(run, team, ompi_run_recv, all);
@@ -132,8 +131,8 @@ static void gather_directly(ompi_run_t *run, const ompi_team_t *team, const ompi
     ompi_run_wait(run);
 }
 
-static void scatter_directly(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all,
-                             const ompi_data_t *mine, int root)
+static OPAL_NOINLINE void scatter_directly(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all,
+                                           const ompi_data_t *mine, int root)
 {
     if (is_root(team, root)) {
         serve_directly(run, team, ompi_run_send, all);

@@ -13,8 +13,12 @@ OPAL_INLINE void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_b
                           const ompi_blocks_t *recv, bool is_personal)
 {
     const ompi_neighbors_t *neighbors = ompi_comm_neighbors(team->comm);
-    const ompi_parcels_t parcels = {send, neighbors->destinations, neighbors->destination_count, is_personal, true};
-    ompi_board_send_parcels(run, team->board, &parcels);
+    if (is_personal) {
+        ompi_board_send_parcels(run, team->board, send, neighbors->destinations, neighbors->destination_count, true);
+    } else {
+        ompi_board_send_parcel(run, team->board, &send->first, neighbors->destinations, neighbors->destination_count,
+                               true);
+    }
     for (int turn = 0; turn < neighbors->source_count; turn++) {
         const int i = source_in_turn(neighbors, turn);
         const int edge = neighbors->kind == MPI_CART ? turn : team->edges[i];

@@ -37,7 +37,7 @@ static void deal_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_r
     const int64_t piece = ompi_team_hand(team, largest, reduction->element_size);
     ompi_deal_t deal = {.data = ompi_reduction_data(reduction, mine->first.base),
                         .stride = largest,
-                        .starts = ompi_blocks_are_even(mine) ? NULL : ompi_team_lay_out(run, team, mine, 0)};
+                        .starts = mine->displacements.values};
     for (int64_t at = 0; at < largest; at += piece) {
         deal.part = ompi_range_within(largest, at, piece);
         const int64_t posted = ompi_board_deal(run, team->board, &deal);
@@ -64,8 +64,8 @@ static void post_on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_r
 }
 
 /* Reduces to rank 0, which scatters. On an intercommunicator what it scatters is the other group's result. */
-static void by_reduce_and_scatter(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
-                                  const ompi_blocks_t *mine, const ompi_data_t *result)
+static OPAL_NOINLINE void by_reduce_and_scatter(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
+                                                const ompi_blocks_t *mine, const ompi_data_t *result)
 {
     ompi_blocks_t total = *mine;
     total.first.base = team->rank == 0 ? ompi_reduction_scratch(run, reduction, reduction->bytes) : NULL;

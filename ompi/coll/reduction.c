@@ -21,7 +21,7 @@ ompi_blocks_t ompi_reduction_blocks(ompi_run_t *run, const ompi_reduction_t *red
                                     ompi_integers_t counts)
 {
     ompi_blocks_t blocks = {.first = ompi_reduction_part(reduction, vector, (ompi_range_t){0, 0})};
-    int64_t *lengths = ompi_run_scratch(run, 2 * (int64_t)sizeof *lengths * count);
+    int64_t *lengths = ompi_run_scratch(run, (2 * (int64_t)count + 1) * (int64_t)sizeof *lengths);
     if (lengths == NULL) {
         return blocks;
     }
@@ -37,6 +37,7 @@ ompi_blocks_t ompi_reduction_blocks(ompi_run_t *run, const ompi_reduction_t *red
         places[rank] = at;
         at += lengths[rank];
     }
+    places[count] = at;
     blocks.counts = OMPI_INTEGERS(lengths);
     blocks.displacements = OMPI_INTEGERS(places);
     return blocks;

@@ -90,7 +90,8 @@ OPAL_INLINE void ompi_reduction_store(ompi_run_t *run, const ompi_reduction_t *r
     }
 }
 
-/* A vector as a block for each of `count` ranks: `counts` items of the datatype each, or else about even slices. */
+/* A vector as a block for each of `count` ranks: `counts` items of the datatype each, or else about even slices.
+ * The displacements are 64 bits wide, and followed by the end of the last block. */
 ompi_blocks_t ompi_reduction_blocks(ompi_run_t *run, const ompi_reduction_t *reduction, const void *vector, int count,
                                     ompi_integers_t counts);
 

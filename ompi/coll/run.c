@@ -401,6 +401,12 @@ void ompi_run_copy_data(ompi_run_t *run, ompi_data_t to, ompi_data_t from)
     ompi_run_issue(run, &copy.step, sizeof copy);
 }
 
+void ompi_copy_past_caches(void *to, const void *from, size_t length)
+{
+    opal_copy_streaming(to, from, length);
+    opal_streaming_fence();
+}
+
 typedef struct {
     ompi_step_t step;
     void *to;
@@ -409,7 +415,7 @@ typedef struct {
     int64_t whole;
 } bytes_step_t;
 
-static inline bool attempt_bytes(ompi_run_t *run, const ompi_step_t *step)
+static bool attempt_bytes(ompi_run_t *run, const ompi_step_t *step)
 {
     (void)run;
     const bytes_step_t *copy = (const bytes_step_t *)step;
@@ -417,11 +423,18 @@ static inline bool attempt_bytes(ompi_run_t *run, const ompi_step_t *step)
     return true;
 }
 
+static OPAL_NOINLINE void record_bytes(ompi_run_t *run, void *to, const void *from, size_t length, int64_t whole)
+{
+    const bytes_step_t copy = {{attempt_bytes, NULL}, to, from, length, whole};
+    ompi_run_hold(run, &copy.step, sizeof copy);
+}
+
 void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes, int64_t whole)
 {
-    if (to != from) {
-        const bytes_step_t copy = {{attempt_bytes, NULL}, to, from, (size_t)bytes, whole};
-        ompi_run_issue(run, &copy.step, sizeof copy);
+    if (to != from && run->recording) {
+        record_bytes(run, to, from, (size_t)bytes, whole);
+    } else if (to != from) {
+        ompi_copy_into(to, from, (size_t)bytes, whole);
     }
 }
 

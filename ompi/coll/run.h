@@ -132,23 +132,34 @@ OPAL_INLINE void ompi_run_wait(ompi_run_t *run)
     }
 }
 
-OPAL_INLINE void ompi_copy_bytes(void *to, const void *from, size_t length)
+OPAL_INLINE void ompi_copy_two_lines(char *to, const char *from, size_t length)
 {
     if (length <= OPAL_CACHE_LINE) {
         opal_copy_short(to, from, length);
+    } else {
+        memcpy(to, from, OPAL_CACHE_LINE);
+        memcpy(to + length - OPAL_CACHE_LINE, from + length - OPAL_CACHE_LINE, OPAL_CACHE_LINE);
+    }
+}
+
+OPAL_INLINE void ompi_copy_bytes(void *to, const void *from, size_t length)
+{
+    if (length <= 2 * (size_t)OPAL_CACHE_LINE) {
+        ompi_copy_two_lines(to, from, length);
     } else {
         opal_copy_shared(to, from, length);
     }
 }
 
-/* The same, into a part of a user's block of `whole` bytes. One that no cache would keep is not read into them first.
+void ompi_copy_past_caches(void *to, const void *from, size_t length);
+
+/* Copies into a part of a user's block of `whole` bytes. One that no cache would keep is not read into them first.
  */
 OPAL_INLINE void ompi_copy_into(void *to, const void *from, size_t length, int64_t whole)
 {
     enum { SHORTEST_STREAMED = 2 << 20 };
     if (OPAL_UNLIKELY(whole >= SHORTEST_STREAMED)) {
-        opal_copy_streaming(to, from, length);
-        opal_streaming_fence();
+        ompi_copy_past_caches(to, from, length);
     } else {
         ompi_copy_bytes(to, from, length);
     }

@@ -5,12 +5,17 @@
 #include <sys/types.h>
 
 #include "ompi/object/error.h"
+#include "ompi/transport/shm/segment.h"
 
 /* Call after writing shared memory that a rank may be waiting for. It costs a load unless that rank sleeps. */
 void ompi_shm_wake(int local_rank);
 
 /* Call after such a write for many ranks: unless it returns true, none needs waking. */
-bool ompi_shm_has_sleepers(void);
+static inline bool ompi_shm_has_sleepers(void)
+{
+    opal_doorbell_order();
+    return atomic_load_explicit(ompi_segment.armed_bells, memory_order_relaxed) != 0;
+}
 
 /* Whether the node has more ranks than processors. All its ranks get the same answer. */
 bool ompi_shm_is_crowded(void);

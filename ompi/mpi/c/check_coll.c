@@ -8,14 +8,18 @@ int ompi_refuse_blocks(int64_t count, int peers, const char *name)
                       peers);
 }
 
-static int check_counts(ompi_integers_t counts, int peers, const char *name)
+OPAL_INLINE int check_counts(ompi_integers_t counts, int peers, const char *name)
 {
     const int err = ompi_check_array(counts.values, peers, name);
-    return err ? err : ompi_check_all_at_least(counts, peers, 0, name, MPI_ERR_COUNT);
+    int64_t signs = 0;
+    for (int i = 0; i < peers && err == MPI_SUCCESS; i++) {
+        signs |= ompi_integers_at(counts, i);
+    }
+    return signs >= 0 ? err : ompi_check_all_at_least(counts, peers, 0, name, MPI_ERR_COUNT);
 }
 
-static int check_arrays(const void *buffer, ompi_integers_t counts, ompi_integers_t displacements,
-                        const char *const *names, int peers, ompi_blocks_t *blocks)
+OPAL_INLINE int check_arrays(const void *buffer, ompi_integers_t counts, ompi_integers_t displacements,
+                             const char *const *names, int peers, ompi_blocks_t *blocks)
 {
     /* A rank without neighbours may pass no arrays, and its blocks must still count as uneven. */
     static const int32_t none[1];
@@ -27,8 +31,8 @@ static int check_arrays(const void *buffer, ompi_integers_t counts, ompi_integer
 }
 
 /* Adds the bytes of block `index` to `*total`. Its displacement is in units of `unit` bytes. */
-static int check_block(const ompi_blocks_t *blocks, int index, const ompi_datatype_t *type, int64_t unit,
-                       const char *const *names, int64_t *total)
+OPAL_INLINE int check_block(const ompi_blocks_t *blocks, int index, const ompi_datatype_t *type, int64_t unit,
+                            const char *const *names, int64_t *total)
 {
     const int64_t count = ompi_integers_at(blocks->counts, index);
     const int64_t displacement = ompi_integers_at(blocks->displacements, index);

@@ -91,9 +91,3 @@ bool ompi_shm_is_crowded(void)
 {
     return ompi_segment.crowded;
 }
-
-bool ompi_shm_has_sleepers(void)
-{
-    opal_doorbell_order();
-    return atomic_load_explicit(ompi_segment.armed_bells, memory_order_relaxed) != 0;
-}
