@@ -14,6 +14,7 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t
 {
     const int64_t piece = ompi_piece_length(sizes.largest, ompi_team_piece(team), 1);
     const ompi_data_t own = ompi_blocks_at(all, team->rank);
+    ompi_run_will_fill(run, sizes.total);
     for (int64_t at = 0; at < sizes.largest; at += piece) {
         ompi_board_share(run, team->board, mine, ompi_range_within(mine->bytes, at, piece),
                          ompi_range_within(sizes.largest, at, piece).length);

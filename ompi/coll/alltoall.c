@@ -8,6 +8,7 @@ enum {
     BRUCK_RANKS = 8,
     /* Peers that a rank deals with at once. More would only lengthen the queues. */
     WINDOW = 64,
+    SWAP_ROOM = 256 << 10,
 };
 
 /* Posts are copies, so this works in place as well. */
@@ -19,6 +20,7 @@ static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks
     const int64_t piece = ompi_team_hand(team, bytes, 1);
     const ompi_data_t kept = ompi_blocks_span(send, team->rank, 1);
     const ompi_data_t own = ompi_blocks_span(recv, team->rank, 1);
+    ompi_run_will_fill(run, whole.bytes);
     for (int64_t at = 0; at < bytes; at += piece) {
         if (is_dealt) {
             ompi_board_deal(run, team->board, &(ompi_deal_t){whole, ompi_range_within(bytes, at, piece), bytes, NULL});
@@ -111,24 +113,31 @@ void ompi_team_exchange(ompi_run_t *run, const ompi_team_t *team, const ompi_blo
     }
 }
 
-/* Pairs of ranks swap their blocks, so that room for one block is enough. */
+/* Pairs of ranks swap their blocks, as many at once as a small buffer holds. All take them in one order, so the
+ * earliest swap that is not done has always been started at both ends. */
 static OPAL_NOINLINE void by_swaps(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *blocks)
 {
-    int64_t largest = 0;
-    for (int rank = 0; rank < team->size; rank++) {
-        largest = OPAL_MAX(largest, ompi_blocks_at(blocks, rank).bytes);
-    }
-    const void *spare = ompi_run_scratch(run, largest);
+    const ompi_sizes_t sizes = ompi_blocks_measure(blocks, team->size);
+    const int64_t room = OPAL_MAX(sizes.largest, OPAL_MIN(sizes.total, SWAP_ROOM));
+    const void *spare = ompi_run_scratch(run, room);
+    int64_t used = 0;
     for (int sum = 0; sum < team->size; sum++) {
         const int partner = ompi_team_step(team, sum, -team->rank);
         const ompi_data_t block = ompi_blocks_at(blocks, partner);
-        if (partner != team->rank) {
-            ompi_run_copy(run, ompi_data_of_bytes(spare, block.bytes), block);
-            ompi_run_send(run, team, partner, ompi_data_of_bytes(spare, block.bytes));
-            ompi_run_recv(run, team, partner, block);
-            ompi_run_wait(run);
+        if (partner == team->rank) {
+            continue;
         }
+        if (used + block.bytes > room) {
+            ompi_run_wait(run);
+            used = 0;
+        }
+        const ompi_data_t copy = ompi_data_of_bytes(ompi_address_add(spare, used), block.bytes);
+        ompi_run_copy(run, copy, block);
+        ompi_run_send(run, team, partner, copy);
+        ompi_run_recv(run, team, partner, block);
+        used += block.bytes;
     }
+    ompi_run_wait(run);
 }
 
 static ompi_method_t choose(const ompi_team_t *team, const ompi_coll_call_t *call, const ompi_blocks_t *send)

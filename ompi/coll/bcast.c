@@ -8,6 +8,7 @@ enum { RING_SLICE = 16 << 10 };
 static void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *data, int root)
 {
     const int64_t piece = ompi_team_piece(team);
+    ompi_run_will_fill(run, data->bytes);
     for (int64_t at = 0; at < data->bytes; at += piece) {
         const ompi_range_t part = ompi_range_within(data->bytes, at, piece);
         if (team->rank == root) {

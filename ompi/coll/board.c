@@ -64,7 +64,7 @@ static OPAL_NOINLINE bool try_take(ompi_run_t *run, ompi_board_t *board, const o
         ompi_run_mismatch(run, ompi_team_member(board->team, take->from), slot->length, take->posted);
     }
     /* As with messages, less than was expected is no error. */
-    unpack(&take->data, take->part.at, bytes_of(board, take->from, slot) + take->at,
+    unpack(run, &take->data, take->part.at, bytes_of(board, take->from, slot) + take->at,
            ompi_range_within(slot->length, take->at, take->part.length).length);
     return true;
 }

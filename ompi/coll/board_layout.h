@@ -83,6 +83,7 @@ struct ompi_board {
     uint32_t warm;          /* in a pair: the bytes just read from the cell that this member writes next */
     uint64_t all_finished;  /* every member has ended the rounds before this one */
     uint64_t ring_end;      /* of our last post, counting every byte that the ring has ever passed */
+    uint64_t ring_bytes;    /* those that were written */
     uint64_t starts[SLOTS]; /* `ring_end` as each recent round began */
     uint64_t spun_stamp;    /* what this member last spun for, and until when */
     int64_t spin_end;

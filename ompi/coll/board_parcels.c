@@ -146,7 +146,7 @@ static OPAL_NOINLINE void open_parcel(ompi_run_t *run, const ompi_board_t *board
     if (length > data->bytes) {
         ompi_run_mismatch(run, ompi_team_member(board->team, from), length, data->bytes);
     }
-    unpack(data, 0, bytes, OPAL_MIN(length, data->bytes));
+    unpack(run, data, 0, bytes, OPAL_MIN(length, data->bytes));
 }
 
 OPAL_INLINE bool try_recv(ompi_run_t *run, ompi_board_t *board, int from, int index, const ompi_data_t *data)

@@ -5,10 +5,12 @@
 enum {
     /* About two context switches, which is how far apart processors that run the same round drift. */
     SPIN_NS = 3000,
-    /* Ranks that take turns lose their translations at each switch, and every page costs each reader a fault. So short
-     * posts turn back early. Long ones would have to take their lines out of the last readers' caches. */
-    SHORTEST_LAP = 4 << 10,
-    LONGEST_IN_SHORT_LAP = 16 << 10,
+    /* Each fresh page of a ring costs its writer and every reader a fault, which takes longer than writing it this many
+     * times. But a post that follows too soon on another's place must take the lines out of the readers' caches. So
+     * where ranks take turns, laps grow with use, until they hold this many posts. */
+    LAP_FACTOR = 32,
+    /* Longer posts get through the faults of the whole ring in a few rounds. */
+    LONGEST_IN_SHORT_LAPS = 16 << 10,
 };
 
 void ompi_board_wake_members(const ompi_board_t *board)
@@ -56,7 +58,8 @@ static OPAL_NOINLINE uint32_t claim_ring(ompi_board_t *board, uint32_t length, w
     const uint64_t next_lap = OPAL_ROUND_UP(board->ring_end, RING_BYTES);
     const uint64_t room = OPAL_ROUND_UP(length, OPAL_FALSE_SHARING);
     uint64_t start = used + room > RING_BYTES ? next_lap : board->ring_end;
-    if (board->team->crowded && used >= SHORTEST_LAP && length <= LONGEST_IN_SHORT_LAP) {
+    if (board->team->crowded && length <= LONGEST_IN_SHORT_LAPS &&
+        used > OPAL_MIN(board->ring_bytes / LAP_FACTOR, room * LAP_FACTOR)) {
         look_at_desks(board, false);
         /* What is left in the ring would stop the next lap of a poster that runs ahead. */
         if (way == ONE_WAY ? board->all_finished == board->round : has_room(board, next_lap + room)) {
@@ -71,6 +74,7 @@ static OPAL_NOINLINE uint32_t claim_ring(ompi_board_t *board, uint32_t length, w
     }
     board->starts[board->round % SLOTS] = start;
     board->ring_end = start + room;
+    board->ring_bytes += room;
     return (uint32_t)(start % RING_BYTES);
 }
 

@@ -96,10 +96,10 @@ OPAL_INLINE const char *bytes_of(const ompi_board_t *board, int rank, const slot
     return slot->position == IN_CELL ? cell_of(board, rank, board->rank) : ring_of(board, rank) + slot->position;
 }
 
-OPAL_INLINE void unpack(const ompi_data_t *data, int64_t at, const char *from, int64_t length)
+OPAL_INLINE void unpack(const ompi_run_t *run, const ompi_data_t *data, int64_t at, const char *from, int64_t length)
 {
     if (OPAL_LIKELY(ompi_data_is_contiguous(data))) {
-        ompi_copy_into(ompi_data_start(data) + at, from, (size_t)length, data->bytes);
+        ompi_run_fill(run, ompi_data_start(data) + at, from, (size_t)length);
     } else if (length != 0) {
         ompi_data_unpack(data, at, from, (size_t)length);
     }

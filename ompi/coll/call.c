@@ -307,7 +307,8 @@ static ompi_request_t *begin_nonblocking(operation_t *operation, const ompi_coll
         plan_later(operation, call, must_wait);
     }
     /* The tools follow each request by its handle. */
-    if (!run->recording && operation->request.error == MPI_SUCCESS && ompi_gate() == 0 && !is_due_for_progress()) {
+    if (!run->recording && operation->request.error == MPI_SUCCESS && ompi_gate_with_watch() == 0 &&
+        !is_due_for_progress()) {
         recycle(operation);
         return &ompi_request_done;
     }

@@ -9,6 +9,9 @@ enum {
     WHOLE_POSTS = 16 << 10,
     /* The same where ranks take turns, and a round costs a context switch for each. */
     WHOLE_POSTS_CROWDED = 64 << 10,
+    /* Every rank calls a user's function once for each other rank, if they are this few and pass this much in all. */
+    ALLGATHER_RANKS = 16,
+    ALLGATHER_BYTES = 4 << 10,
     EVERY_RANK = -1,
 };
 
@@ -206,6 +209,17 @@ static OPAL_NOINLINE void by_star(ompi_run_t *run, const ompi_team_t *team, ompi
     }
 }
 
+/* A user's function may not run on a board, so every rank copies all operands from there. */
+static OPAL_NOINLINE void by_allgather(ompi_run_t *run, const ompi_team_t *team, const ompi_reduction_t *reduction,
+                                       const void *mine, void *result)
+{
+    const void *room = ompi_reduction_scratch(run, reduction, team->size * reduction->bytes);
+    const ompi_blocks_t all = {.first = ompi_reduction_data(reduction, room)};
+    const ompi_data_t operand = ompi_reduction_data(reduction, mine);
+    ompi_team_allgather(run, team, &operand, &all);
+    ompi_reduction_combine_all(run, team, reduction, &all, mine, result);
+}
+
 static OPAL_NOINLINE void by_groups(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
                                     const void *mine, void *result, int root)
 {
@@ -244,10 +258,15 @@ OPAL_INLINE void reduce_to(ompi_run_t *run, const ompi_team_t *team, ompi_reduct
     const int forced = root == EVERY_RANK ? opal_tunables.allreduce_algorithm : opal_tunables.reduce_algorithm;
     /* Between two ranks, a stream that the root reduces as it arrives keeps both busy already. */
     const bool is_long = bytes >= (int64_t)LONG_SLICE * team->size && team->size > (root == EVERY_RANK ? 1 : 2);
-    const ompi_method_t method = ompi_method_choose(forced, team->board != NULL && reduction->kernel != NULL,
-                                                    root == EVERY_RANK || ompi_team_suits_board(team, bytes),
-                                                    ompi_method_or_star(team, bytes, is_long));
-    if (method == OMPI_ON_BOARD) {
+    const bool fits = team->board != NULL &&
+                      (reduction->kernel != NULL ||
+                       (root == EVERY_RANK && team->size <= ALLGATHER_RANKS && bytes * team->size <= ALLGATHER_BYTES));
+    const ompi_method_t method =
+        ompi_method_choose(forced, fits, root == EVERY_RANK || ompi_team_suits_board(team, bytes),
+                           ompi_method_or_star(team, bytes, is_long));
+    if (method == OMPI_ON_BOARD && reduction->kernel == NULL) {
+        by_allgather(run, team, reduction, mine, result);
+    } else if (method == OMPI_ON_BOARD) {
         on_board(run, team, reduction, mine, result, root);
     } else if (method == OMPI_LEAST_TRAFFIC) {
         by_slices(run, team, reduction, mine, result, root);
@@ -278,6 +297,10 @@ void ompi_team_allreduce(ompi_run_t *run, const ompi_team_t *team, ompi_reductio
 static void reduce_and_send(ompi_run_t *run, const ompi_team_t *remote, ompi_reduction_t *reduction, const void *mine,
                             int target)
 {
+    if (remote->comm->size == 1) {
+        ompi_run_send(run, remote, target, ompi_reduction_data(reduction, mine));
+        return;
+    }
     void *sum = remote->rank == 0 ? ompi_reduction_scratch(run, reduction, reduction->bytes) : NULL;
     ompi_team_reduce(run, ompi_team_local(remote), reduction, mine, sum, 0);
     if (remote->rank == 0) {

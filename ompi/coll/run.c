@@ -412,29 +412,27 @@ typedef struct {
     void *to;
     const void *from;
     size_t length;
-    int64_t whole;
 } bytes_step_t;
 
 static bool attempt_bytes(ompi_run_t *run, const ompi_step_t *step)
 {
-    (void)run;
     const bytes_step_t *copy = (const bytes_step_t *)step;
-    ompi_copy_into(copy->to, copy->from, copy->length, copy->whole);
+    ompi_run_fill(run, copy->to, copy->from, copy->length);
     return true;
 }
 
-static OPAL_NOINLINE void record_bytes(ompi_run_t *run, void *to, const void *from, size_t length, int64_t whole)
+static OPAL_NOINLINE void record_bytes(ompi_run_t *run, void *to, const void *from, size_t length)
 {
-    const bytes_step_t copy = {{attempt_bytes, NULL}, to, from, length, whole};
+    const bytes_step_t copy = {{attempt_bytes, NULL}, to, from, length};
     ompi_run_hold(run, &copy.step, sizeof copy);
 }
 
-void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes, int64_t whole)
+void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes)
 {
     if (to != from && run->recording) {
-        record_bytes(run, to, from, (size_t)bytes, whole);
+        record_bytes(run, to, from, (size_t)bytes);
     } else if (to != from) {
-        ompi_copy_into(to, from, (size_t)bytes, whole);
+        ompi_run_fill(run, to, from, (size_t)bytes);
     }
 }
 

@@ -30,6 +30,7 @@ struct ompi_run {
     bool recording;
     bool exclusive; /* it uses a board or arranges teams, so later calls on the communicator wait for it */
     bool abandoned; /* memory ran out: no further step is attempted */
+    bool streams;
     int cursor;
     int tag;
     const ompi_comm_t *comm;       /* for reports of deadlocks */
@@ -52,6 +53,7 @@ OPAL_INLINE void ompi_run_open(ompi_run_t *run, const ompi_comm_t *comm, bool bl
     run->recording = false;
     run->exclusive = false;
     run->abandoned = false;
+    run->streams = false;
     run->cursor = 0;
     run->tag = tag;
     run->comm = comm;
@@ -151,21 +153,26 @@ OPAL_INLINE void ompi_copy_bytes(void *to, const void *from, size_t length)
     }
 }
 
+/* Says that the run's copies will fill this much of a user's buffer. What no cache would keep is not read into one
+ * first. */
+OPAL_INLINE void ompi_run_will_fill(ompi_run_t *run, int64_t bytes)
+{
+    enum { SHORTEST_STREAMED = 4 << 20 };
+    run->streams = bytes >= SHORTEST_STREAMED;
+}
+
 void ompi_copy_past_caches(void *to, const void *from, size_t length);
 
-/* Copies into a part of a user's block of `whole` bytes. One that no cache would keep is not read into them first.
- */
-OPAL_INLINE void ompi_copy_into(void *to, const void *from, size_t length, int64_t whole)
+OPAL_INLINE void ompi_run_fill(const ompi_run_t *run, void *to, const void *from, size_t length)
 {
-    enum { SHORTEST_STREAMED = 2 << 20 };
-    if (OPAL_UNLIKELY(whole >= SHORTEST_STREAMED)) {
+    if (OPAL_UNLIKELY(run->streams)) {
         ompi_copy_past_caches(to, from, length);
     } else {
         ompi_copy_bytes(to, from, length);
     }
 }
 
-void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes, int64_t whole);
+void ompi_run_copy_bytes(ompi_run_t *run, void *to, const void *from, int64_t bytes);
 void ompi_run_copy_data(ompi_run_t *run, ompi_data_t to, ompi_data_t from);
 
 /* Does nothing if either side is MPI_IN_PLACE, or both are the same. */
@@ -175,7 +182,7 @@ OPAL_INLINE void ompi_run_copy(ompi_run_t *run, ompi_data_t to, ompi_data_t from
         return;
     }
     if (from.bytes == to.bytes && ompi_data_is_contiguous(&from) && ompi_data_is_contiguous(&to)) {
-        ompi_run_copy_bytes(run, ompi_data_start(&to), ompi_data_start(&from), from.bytes, from.bytes);
+        ompi_run_copy_bytes(run, ompi_data_start(&to), ompi_data_start(&from), from.bytes);
     } else {
         ompi_run_copy_data(run, to, from);
     }
@@ -188,8 +195,7 @@ OPAL_INLINE void ompi_run_copy_piece(ompi_run_t *run, const ompi_data_t *to, con
     if (from->bytes > piece && from->bytes == to->bytes && ompi_data_is_contiguous(from) &&
         ompi_data_is_contiguous(to)) {
         const ompi_range_t part = ompi_range_within(from->bytes, at, piece);
-        ompi_run_copy_bytes(run, ompi_data_start(to) + part.at, ompi_data_start(from) + part.at, part.length,
-                            to->bytes);
+        ompi_run_copy_bytes(run, ompi_data_start(to) + part.at, ompi_data_start(from) + part.at, part.length);
     } else if (at == 0) {
         ompi_run_copy(run, *to, *from);
     }

@@ -3,6 +3,7 @@
  * floor: yes
  */
 #include "test/bench/collectives.h"
+#include "test/bench/crowd.h"
 
 void bench_group(void)
 {
@@ -13,4 +14,5 @@ void bench_group(void)
     for (collective_t collective = BCAST; collective < COLLECTIVE_COUNT; collective++) {
         time_at_scale(collective, (collective + 1) % SCALES);
     }
+    crowd_messages();
 }

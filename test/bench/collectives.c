@@ -1,8 +1,9 @@
 /* Collectives of two ranks, each on its own processor.
  * hop: barrier
- * floor: cached streaming
+ * floor: cached streaming returning
  */
 #include "test/bench/collectives.h"
+#include "test/bench/collective-variants.h"
 
 void bench_group(void)
 {
@@ -27,4 +28,5 @@ void bench_group(void)
             time_at_scale(collective, scale);
         }
     }
+    time_variants();
 }
