@@ -4,19 +4,61 @@
 #include <stdlib.h>
 
 enum {
-    /* Messages with a payload up to this size are recycled. */
-    RECYCLED_PAYLOAD = sizeof(ompi_start_t),
-    MOST_RECYCLED = 4096,
+    SHORTEST_PAYLOAD = sizeof(ompi_start_t),
+    /* The shortest messages are recycled, since malloc would be most of their cost. So are those of a page or more,
+     * in sizes that are powers of two, since malloc would give their pages back and fault them in again. */
+    SHORTEST_ROUNDED = 4096,
+    SIZE_CLASSES = 32,
+    MOST_RECYCLED_BYTES = 4 << 20,
 };
 
-static ompi_message_t *recycled[MOST_RECYCLED];
-static size_t recycled_count;
+/* Chained through their `arrival.link`. */
+static opal_link_t *recycled[SIZE_CLASSES];
+static size_t recycled_bytes;
 static int64_t bytes_held;
 static bool any_paused;
 
 static size_t size_of(int64_t bytes, bool eager)
 {
-    return sizeof(ompi_message_t) + (eager && bytes > RECYCLED_PAYLOAD ? (size_t)bytes : RECYCLED_PAYLOAD);
+    return sizeof(ompi_message_t) + (eager && bytes > SHORTEST_PAYLOAD ? (size_t)bytes : SHORTEST_PAYLOAD);
+}
+
+/* The list for messages of `*size` bytes, or NULL. It raises the size to that of the list's members. */
+static opal_link_t **list_for(size_t *size)
+{
+    if (*size == size_of(0, true)) {
+        return &recycled[0];
+    }
+    if (*size < SHORTEST_ROUNDED || *size > MOST_RECYCLED_BYTES) {
+        return NULL;
+    }
+    const int bits = 64 - __builtin_clzll(*size - 1);
+    *size = (size_t)1 << bits;
+    return &recycled[bits];
+}
+
+static ompi_message_t *allocate(size_t size)
+{
+    opal_link_t **list = list_for(&size);
+    if (list == NULL || *list == NULL) {
+        return malloc(size);
+    }
+    ompi_message_t *message = OPAL_CONTAINER_OF(*list, ompi_message_t, arrival.link);
+    *list = (*list)->next;
+    recycled_bytes -= size;
+    return message;
+}
+
+static void recycle(ompi_message_t *message, size_t size)
+{
+    opal_link_t **list = list_for(&size);
+    if (list == NULL || recycled_bytes + size > MOST_RECYCLED_BYTES) {
+        free(message);
+        return;
+    }
+    message->arrival.link.next = *list;
+    *list = &message->arrival.link;
+    recycled_bytes += size;
 }
 
 static OPAL_COLD void resume_senders(void)
@@ -34,8 +76,7 @@ static OPAL_COLD void resume_senders(void)
 ompi_message_t *ompi_unexpected_add(ompi_peer_t *peer, ompi_envelope_t envelope, int64_t bytes, bool eager)
 {
     const size_t size = size_of(bytes, eager);
-    ompi_message_t *message =
-        size == size_of(0, true) && recycled_count > 0 ? recycled[--recycled_count] : malloc(size);
+    ompi_message_t *message = allocate(size);
     if (message == NULL) {
         ompi_fatal("no memory for a message of %" PRId64 " bytes from rank %d, tag %d, that came before its receive",
                    bytes, envelope.source, envelope.tag);
@@ -61,11 +102,7 @@ ompi_message_t *ompi_unexpected_add(ompi_peer_t *peer, ompi_envelope_t envelope,
 void ompi_unexpected_free(ompi_message_t *message)
 {
     const size_t size = size_of(message->bytes, message->eager);
-    if (size == size_of(0, true) && recycled_count < MOST_RECYCLED) {
-        recycled[recycled_count++] = message;
-    } else {
-        free(message);
-    }
+    recycle(message, size);
     bytes_held -= (int64_t)size;
     /* The gap below the limit keeps senders from being stopped and started for every message. */
     if (OPAL_UNLIKELY(any_paused) && bytes_held <= opal_tunables.unexpected_limit / 4 * 3) {

@@ -187,6 +187,13 @@ static int first_complete(int count, const MPI_Request *handles, int start)
 
 static int find_complete(ompi_patience_t patience, int count, const MPI_Request *handles, int start)
 {
+    /* A look at a long array takes as long as many passes, so what is arriving anyway is taken in first. */
+    enum { REQUESTS_PER_PASS = 256 };
+    const ompi_request_t *likely = count >= REQUESTS_PER_PASS ? active_request(handles[start]) : NULL;
+    if (count >= REQUESTS_PER_PASS && (likely == NULL || !likely->complete)) {
+        for (int left = count; left > 0 && ompi_progress(); left -= REQUESTS_PER_PASS) {
+        }
+    }
     int found = first_complete(count, handles, start);
     for (ompi_wait_t wait = {0}; found == NONE_COMPLETE;) {
         const uint64_t before = ompi_request_completions;

@@ -1,46 +1,50 @@
-/* A sender's pools: where it puts the payloads that do not fit a cell, whoever they are for.
+/* A sender's pool: where it puts the payloads that do not fit a cell, whoever they are for.
  *
- * A pool is a circle of blocks. The sender fills a block piece by piece; receivers count the pieces that they are done
- * with, and a block whose counts agree is free again. Small payloads circle in a small pool, so that few pages are ever
- * touched. Pieces of large messages circle in more memory than a reader's L2 cache holds, so that writing a line seldom
- * has to take it away from the reader. */
+ * The pool is a circle of blocks. The sender fills a block piece by piece; receivers count the pieces that they are
+ * done with, and a block whose counts agree is free again. The circle is wider than a reader's L2 cache, so that
+ * writing a line seldom has to take it away from the reader. */
 #ifndef OMPI_TRANSPORT_SHM_POOL_H
 #define OMPI_TRANSPORT_SHM_POOL_H
 
 #include "ompi/transport/shm/segment.h"
 
-typedef struct ompi_pool {
-    uint32_t next; /* offset of the free part of the open block */
+/* The free part of a block that is being filled, as offsets. */
+typedef struct ompi_room {
+    uint32_t next;
     uint32_t end;
-    uint32_t first_block;
-    uint32_t blocks;
-    uint32_t uses; /* of blocks, as long as the circle widens with them */
-    uint32_t issued[OMPI_BULK_BLOCKS];
+} ompi_room_t;
+
+typedef struct ompi_pool {
+    /* Short payloads fill a block of their own, so that a few unread ones do not hold up the blocks of long ones. */
+    ompi_room_t short_room;
+    ompi_room_t long_room;
+    uint32_t following; /* the block after the one that was opened last */
+    uint32_t uses;      /* of blocks, as long as the circle widens with them */
+    uint32_t issued[OMPI_BLOCKS];
 } ompi_pool_t;
 
-extern OPAL_HIDDEN ompi_pool_t ompi_small_pool;
-extern OPAL_HIDDEN ompi_pool_t ompi_bulk_pool;
+extern OPAL_HIDDEN ompi_pool_t ompi_pool;
 
-OPAL_MUST_CHECK bool ompi_pool_open_block(ompi_pool_t *pool);
+OPAL_MUST_CHECK bool ompi_pool_open_block(ompi_room_t *room);
 
-/* Finds room for `length` bytes, at most a block, at `pool->next`. It stays free until ompi_pool_issue. */
-static inline bool ompi_pool_reserve(ompi_pool_t *pool, size_t length)
+/* Finds room for `length` bytes, at most a block, or returns NULL. It stays free until ompi_pool_issue. */
+static inline ompi_room_t *ompi_pool_reserve(size_t length)
 {
-    return pool->end - pool->next >= length || ompi_pool_open_block(pool);
+    enum { LONGEST_SHORT = 2048 };
+    ompi_room_t *room = length <= LONGEST_SHORT ? &ompi_pool.short_room : &ompi_pool.long_room;
+    return room->end - room->next >= length || ompi_pool_open_block(room) ? room : NULL;
 }
 
 /* Takes what was reserved, and as much more of `length` as the block has. */
-static inline void ompi_pool_issue(ompi_pool_t *pool, size_t length)
+static inline void ompi_pool_issue(ompi_room_t *room, size_t length)
 {
-    pool->issued[pool->next / OMPI_BLOCK_SIZE - pool->first_block]++;
-    pool->next = OPAL_MIN(pool->next + (uint32_t)OPAL_ROUND_UP(length, OPAL_CACHE_LINE), pool->end);
+    ompi_pool.issued[room->next / OMPI_BLOCK_SIZE]++;
+    room->next = OPAL_MIN(room->next + (uint32_t)OPAL_ROUND_UP(length, OPAL_CACHE_LINE), room->end);
 }
 
 static inline char *ompi_pool_address(int owner, uint32_t offset)
 {
-    const size_t small_size = (size_t)OMPI_SMALL_BLOCKS * OMPI_BLOCK_SIZE;
-    return offset < small_size ? ompi_segment.small_pools + (size_t)owner * small_size + offset
-                               : ompi_segment.bulk_pools + (size_t)owner * OMPI_BULK_SIZE + (offset - small_size);
+    return ompi_segment.pools + (size_t)owner * OMPI_POOL_SIZE + offset;
 }
 
 static inline void ompi_pool_release(int owner, uint32_t offset)

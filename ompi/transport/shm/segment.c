@@ -39,8 +39,7 @@ int ompi_segment_map(void)
     const size_t desks = reserve(&total, ranks * sizeof(ompi_desk_t));
     const size_t inboxes = reserve(&total, ranks * sizeof(ompi_queue_t));
     const size_t advice = reserve(&total, ranks * ranks * sizeof(ompi_advice_t));
-    const size_t small_pools = reserve(&total, ranks * OMPI_SMALL_BLOCKS * OMPI_BLOCK_SIZE);
-    const size_t bulk_pools = reserve(&total, ranks * OMPI_BULK_SIZE);
+    const size_t pools = reserve(&total, ranks * OMPI_POOL_SIZE);
     /* Room for the most rings that the tunable allows, so that ranks agree on the layout whatever they were told. */
     const size_t rings = reserve(&total, ranks * OPAL_MIN(ranks, MOST_RINGS) * sizeof(ompi_queue_t));
 
@@ -75,8 +74,7 @@ int ompi_segment_map(void)
                                     .inboxes = (void *)(base + inboxes),
                                     .rings = (void *)(base + rings),
                                     .advice = (void *)(base + advice),
-                                    .small_pools = base + small_pools,
-                                    .bulk_pools = base + bulk_pools};
+                                    .pools = base + pools};
     opal_doorbell_init(&preamble->armed_bells);
     opal_heap_init(fd, total, &preamble->heap_claimed);
     return MPI_SUCCESS;

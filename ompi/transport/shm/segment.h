@@ -12,15 +12,14 @@
 enum {
     OMPI_QUEUE_CELLS = 256,
     OMPI_OFFERS = 256,
-    /* A rank's pools hold the payloads that do not fit a cell: see pool.h. */
+    /* A rank's pool holds the payloads that do not fit a cell: see pool.h. */
     OMPI_BLOCK_SIZE = 64 << 10,
-    OMPI_SMALL_BLOCKS = 4,
-    OMPI_BULK_BLOCKS = 64,
-    /* Its spare buffers follow the bulk pool: see spare.h. */
+    OMPI_BLOCKS = 64,
+    /* Its spare buffers follow the blocks: see spare.h. */
     OMPI_SPARES = 64,
     OMPI_SPARE_STRIDE = 36 << 10,
-    OMPI_SPARES_OFFSET = (OMPI_SMALL_BLOCKS + OMPI_BULK_BLOCKS) * OMPI_BLOCK_SIZE,
-    OMPI_BULK_SIZE = OMPI_BULK_BLOCKS * OMPI_BLOCK_SIZE + OMPI_SPARES * OMPI_SPARE_STRIDE,
+    OMPI_SPARES_OFFSET = OMPI_BLOCKS * OMPI_BLOCK_SIZE,
+    OMPI_POOL_SIZE = OMPI_SPARES_OFFSET + OMPI_SPARES * OMPI_SPARE_STRIDE,
 };
 
 /* One frame, in one cache line. */
@@ -33,7 +32,7 @@ typedef struct ompi_cell {
     union {
         char bytes[OMPI_FRAME_SMALL];
         struct {
-            uint32_t offset; /* in the owner's pools */
+            uint32_t offset; /* in the owner's pool */
             uint32_t length;
             ompi_probe_t probe;
             uint16_t owner; /* the sender, except of a spare buffer */
@@ -62,11 +61,11 @@ typedef struct ompi_desk {
     _Alignas(OPAL_FALSE_SHARING) opal_doorbell_t bell;
     int32_t pid;
     uint64_t proof_address; /* of a word in the rank's own memory that only it holds: see reach.c */
-    _Alignas(OPAL_FALSE_SHARING) atomic_bool stalled; /* it waits for room in a queue or a pool */
+    _Alignas(OPAL_FALSE_SHARING) atomic_bool stalled; /* it waits for room in a queue or its pool */
     _Atomic uint32_t rings_taken;
     _Atomic uint64_t spares_away;
     _Alignas(OPAL_FALSE_SHARING) _Atomic uint32_t offers[OMPI_OFFERS];
-    ompi_block_count_t blocks[OMPI_SMALL_BLOCKS + OMPI_BULK_BLOCKS];
+    ompi_block_count_t blocks[OMPI_BLOCKS];
 } ompi_desk_t;
 
 typedef struct ompi_segment {
@@ -81,8 +80,7 @@ typedef struct ompi_segment {
     ompi_queue_t *inboxes;
     ompi_queue_t *rings;
     ompi_advice_t *advice; /* of each receiver to each sender */
-    char *small_pools;
-    char *bulk_pools;
+    char *pools;
 } ompi_segment_t;
 
 extern OPAL_HIDDEN ompi_segment_t ompi_segment;

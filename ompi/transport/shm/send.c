@@ -6,21 +6,19 @@
 enum {
     /* A sender this busy takes a private ring, where there are too few for all. */
     FRAMES_BEFORE_RING = 64,
-    /* Pieces in one queue hold at most half the bulk pool, so that a receiver outside MPI starves no other. */
+    /* Pieces in one queue hold at most half the pool, so that a receiver outside MPI starves no other. */
     PIECES_IN_FLIGHT = 64,
     /* A message is cut into about this many pieces, within these sizes: small ones start the second copy sooner, and
      * large ones spend less on frames and fences. */
     PIECES_PER_MESSAGE = 4,
     SHORTEST_PIECE = 4 << 10,
     LONGEST_PIECE = 32 << 10,
-    /* A reader's prefetcher runs on past the end of a payload, and the next one would have to take those lines back:
-     * that doubles the time of a message of a few KiB. So long payloads are followed by this much unused room. */
-    GAP = 4 << 10,
+    WIDEST_GAP = 4 << 10,
     /* The buffers of a longer message would be cold by the time of its answer. */
     LONGEST_IN_SPARES = OMPI_SPARES * LONGEST_PIECE,
 };
 
-_Static_assert(LONGEST_PIECE + GAP <= OMPI_SPARE_STRIDE, "a spare buffer holds any payload");
+_Static_assert(LONGEST_PIECE + WIDEST_GAP <= OMPI_SPARE_STRIDE, "a spare buffer holds any payload");
 
 static int rank_of(const ompi_shm_link_t *link)
 {
@@ -171,15 +169,6 @@ static bool send_in_cell(ompi_shm_link_t *link, uint8_t type, ompi_header_t head
     return ompi_shm_send_small(link, type, header, payload, length);
 }
 
-/* Finds room in the pool that suits `length`, or else in the other. */
-OPAL_INLINE ompi_pool_t *choose_pool(size_t length)
-{
-    const bool is_small = length < OMPI_STORES_SHORTEST;
-    ompi_pool_t *first = is_small ? &ompi_small_pool : &ompi_bulk_pool;
-    ompi_pool_t *second = is_small ? &ompi_bulk_pool : &ompi_small_pool;
-    return ompi_pool_reserve(first, length) ? first : ompi_pool_reserve(second, length) ? second : NULL;
-}
-
 static ompi_probe_t write_payload(ompi_shm_link_t *link, void *to, const ompi_data_t *data, int64_t offset,
                                   size_t length)
 {
@@ -197,22 +186,30 @@ static ompi_probe_t write_payload(ompi_shm_link_t *link, void *to, const ompi_da
     return probe;
 }
 
-OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, ompi_pool_t *pool,
+/* A reader's prefetcher runs on past the end of a payload, and the next one would have to take those lines back: that
+ * doubles the time of a message of a few KiB. So payloads are followed by unused room. Two lines do not set the
+ * prefetcher off, and behind one of the longest pieces it finds the next one written. */
+static size_t gap_after(size_t length)
+{
+    enum { SHORTEST = 2 * OPAL_CACHE_LINE + 1, FACTOR = 8 };
+    const bool has_gap = length >= SHORTEST && length < LONGEST_PIECE && !ompi_progress_state.yields;
+    return has_gap ? OPAL_MIN(FACTOR * length, WIDEST_GAP) : 0;
+}
+
+OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, ompi_room_t *room,
                              const ompi_data_t *data, int64_t offset, size_t length)
 {
     const ompi_probe_t probe =
-        write_payload(link, ompi_pool_address(ompi_segment.rank, pool->next), data, offset, length);
+        write_payload(link, ompi_pool_address(ompi_segment.rank, room->next), data, offset, length);
     ompi_cell_t *cell = ompi_shm_claim(link);
     if (cell == NULL) {
         return false;
     }
-    cell->pooled.offset = pool->next;
+    cell->pooled.offset = room->next;
     cell->pooled.length = (uint32_t)length;
     cell->pooled.probe = probe;
     cell->pooled.owner = (uint16_t)ompi_segment.rank;
-    /* Behind one of the longest pieces a prefetcher finds the next one written. */
-    const bool has_gap = length >= OMPI_STORES_SHORTEST && length < LONGEST_PIECE && !ompi_progress_state.yields;
-    ompi_pool_issue(pool, has_gap ? length + GAP : length);
+    ompi_pool_issue(room, length + gap_after(length));
     ompi_shm_publish(link, cell, (uint32_t)link->position, type, header, OMPI_CELL_POOLED);
     return true;
 }
@@ -252,8 +249,8 @@ bool ompi_shm_send_whole(ompi_shm_link_t *link, uint8_t type, ompi_header_t head
     if (send_in_spare(link, type, header, data, 0, length)) {
         return true;
     }
-    ompi_pool_t *pool = choose_pool(length);
-    return pool != NULL && send_pooled(link, type, header, pool, data, 0, length);
+    ompi_room_t *room = ompi_pool_reserve(length);
+    return room != NULL && send_pooled(link, type, header, room, data, 0, length);
 }
 
 static size_t piece_size(int64_t message_size)
@@ -265,12 +262,12 @@ static size_t piece_size(int64_t message_size)
     return OPAL_MIN(size, LONGEST_PIECE);
 }
 
-/* Whether no pool has had room for longer than receivers that are in MPI take to make some. */
-static bool is_starved(const ompi_pool_t *pool)
+/* Whether the pool has had no room for longer than receivers that are in MPI take to make some. */
+static bool is_starved(const ompi_room_t *room)
 {
     enum { PATIENCE_NS = 1000 * 1000 };
     static int64_t full_since;
-    if (pool != NULL) {
+    if (room != NULL) {
         full_since = 0;
         return false;
     }
@@ -292,11 +289,11 @@ size_t ompi_shm_send_piece(ompi_shm_link_t *link, uint8_t type, ompi_header_t he
     if (send_in_spare(link, type, header, data, offset, piece)) {
         return piece;
     }
-    ompi_pool_t *pool = choose_pool(piece);
-    if (is_starved(pool)) {
-        /* Other receivers hold both pools, and may be outside MPI until this one has its message. Cells alone are slow,
+    ompi_room_t *room = ompi_pool_reserve(piece);
+    if (is_starved(room)) {
+        /* Other receivers hold the pool, and may be outside MPI until this one has its message. Cells alone are slow,
          * but they get it there. */
         return send_in_cell(link, type, header, data, offset, OMPI_FRAME_GRAIN) ? OMPI_FRAME_GRAIN : 0;
     }
-    return pool != NULL && send_pooled(link, type, header, pool, data, offset, piece) ? piece : 0;
+    return room != NULL && send_pooled(link, type, header, room, data, offset, piece) ? piece : 0;
 }

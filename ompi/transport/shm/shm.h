@@ -1,6 +1,6 @@
 /* The shared-memory transport.
  *
- * A frame is one cell, with its payload either in the cell or in the sender's pools. Every rank has an inbox that all
+ * A frame is one cell, with its payload either in the cell or in the sender's pool. Every rank has an inbox that all
  * may write to, and a few private rings that its busiest senders take, for good, with a notice in the inbox.
  *
  * Two ranks that have rings both ways also share a shuttle: one cell that whoever read it last may write. An answer
