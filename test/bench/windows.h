@@ -295,7 +295,7 @@ static inline void repeat_as_origin(trial_t *trial, uint64_t round, int repeats)
         if (operation == GET || operation >= FETCH_AND_OP) {
             trial->result[0] = 0;
             access_as_origin(trial);
-            BENCH_REQUIRE(memcmp(trial->result, &trial->counter, sizeof trial->counter) == 0);
+            BENCH_REQUIRE(memcmp((const void *)trial->result, &trial->counter, sizeof trial->counter) == 0);
             trial->counter += operation != GET;
         } else {
             renew_operand(trial->operand, trial->span, round + (uint64_t)i, LINE_DOUBLES);
