@@ -12,8 +12,6 @@ enum {
     PATIENCE_BYTES_PER_NS = 16,
     LONGEST_PATIENCE_NS = 500 * 1000,
     FETCH_PIECE = 64 << 10,
-    /* A message this long would push everything else out of the caches, itself included. */
-    SHORTEST_STREAMED = 12 << 20,
 };
 
 static OPAL_COLD void report_truncation(ompi_transfer_t *transfer, int64_t bytes)
@@ -50,7 +48,7 @@ static void show_note(const ompi_transfer_t *transfer, uint32_t note)
 
 static void store_contiguous(const ompi_transfer_t *transfer, void *to, const void *piece, size_t length)
 {
-    if (transfer->request.bytes < SHORTEST_STREAMED) {
+    if (transfer->request.bytes < OPAL_UNCACHED_SIZE) {
         opal_copy_shared(to, piece, length);
         return;
     }

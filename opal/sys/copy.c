@@ -34,6 +34,16 @@ __attribute__((target("avx2"))) static void store_narrow(char *to, const char *f
     }
 }
 
+__attribute__((target("avx2"))) static void store_looking_ahead(char *to, const char *from, size_t length)
+{
+    /* Far enough to cover a trip to memory. */
+    enum { AHEAD = 4096 };
+    for (size_t at = 0; at < length; at += OPAL_CACHE_LINE) {
+        opal_prefetch_buffer(from + at + AHEAD, OPAL_CACHE_LINE);
+        store_narrow(to + at, from + at, OPAL_CACHE_LINE);
+    }
+}
+
 /* Gives `kernel` the whole lines of the destination, and copies the two ends. */
 OPAL_INLINE void copy_by_lines(void (*kernel)(char *, const char *, size_t), char *to, const char *from, size_t length)
 {
@@ -56,12 +66,26 @@ void opal_copy_lines(void *to, const void *from, size_t length)
     }
 }
 
+void opal_copy_uncached(void *to, const void *from, size_t length)
+{
+    if (__builtin_cpu_supports("avx2")) {
+        copy_by_lines(store_looking_ahead, to, from, length);
+    } else {
+        memcpy(to, from, length);
+    }
+}
+
 void opal_copy_streaming(void *to, const void *from, size_t length)
 {
     copy_by_lines(__builtin_cpu_supports("avx512f") ? stream_wide : stream_narrow, to, from, length);
 }
 
 #else
+
+void opal_copy_uncached(void *to, const void *from, size_t length)
+{
+    memcpy(to, from, length);
+}
 
 void opal_copy_lines(void *to, const void *from, size_t length)
 {

@@ -57,6 +57,12 @@ static inline void opal_copy_shared(void *to, const void *from, size_t length)
     }
 }
 
+/* Data this long is not in the caches, and would push everything else out of them. */
+enum { OPAL_UNCACHED_SIZE = 12 << 20 };
+
+/* Like opal_copy_lines, from the middle of such data: it asks memory for what follows. */
+void opal_copy_uncached(void *to, const void *from, size_t length);
+
 /* Copies with stores that bypass the caches. Call opal_streaming_fence before telling anyone of the result. */
 void opal_copy_streaming(void *to, const void *from, size_t length);
 

@@ -139,10 +139,12 @@ static bool has_room(ompi_shm_link_t *link, size_t length)
 
 static void copy_out(void *to, const ompi_data_t *data, int64_t offset, size_t length)
 {
-    if (ompi_data_is_contiguous(data)) {
+    if (!ompi_data_is_contiguous(data)) {
+        ompi_data_pack(data, offset, to, length);
+    } else if (OPAL_LIKELY(data->bytes < OPAL_UNCACHED_SIZE)) {
         opal_copy_shared(to, ompi_data_start(data) + offset, length);
     } else {
-        ompi_data_pack(data, offset, to, length);
+        opal_copy_uncached(to, ompi_data_start(data) + offset, length);
     }
 }
 

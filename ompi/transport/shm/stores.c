@@ -12,6 +12,7 @@ enum {
     TRIAL_PHASE = 3,
     /* The other way must win by an eighth, so that noise does not switch back and forth. */
     MARGIN = 8,
+    SHORTEST_EVICTING = 16 << 10,
 };
 
 static unsigned class_of(size_t length)
@@ -46,7 +47,9 @@ void ompi_stores_learn(ompi_stores_t *stores, ompi_advice_t *advice, size_t leng
     enum { PRECISION = 16 };
     const unsigned class = class_of(length);
     uint16_t *costs = stores->costs[class][probe.streaming];
-    const uint64_t cost = (uint64_t)probe.ticks * OPAL_CACHE_LINE * PRECISION / length + 1;
+    uint64_t cost = (uint64_t)probe.ticks * OPAL_CACHE_LINE * PRECISION / length + 1;
+    /* Streaming a long piece also takes its lines out of the caches, which the next cached stores there pay for. */
+    cost += probe.streaming && length >= SHORTEST_EVICTING ? cost / 2 : 0;
     costs[1] = costs[0];
     costs[0] = (uint16_t)OPAL_MIN(cost, UINT16_MAX);
 

@@ -16,6 +16,7 @@ enum {
     /* More than a reader's second-level cache holds. */
     RING_SIZE = 4 << 20,
     LONGEST_PIECE = 32 << 10,
+    LONGEST_WHOLE = 8 << 10,
     PIECES_PER_MESSAGE = 4,
     /* A piece is followed by an unused page, where a reader's prefetcher can do no harm. */
     SLOTS = RING_SIZE / (LONGEST_PIECE + PAGE) - 1,
@@ -98,6 +99,27 @@ void bare_barrier(void)
     }
 }
 
+#if defined(__x86_64__)
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+static void *
+copy_lines(void *to, const void *from, size_t length)
+{
+    typedef char line_t __attribute__((vector_size(LINE), aligned(1), may_alias));
+    for (size_t line = 0; line < length / LINE; line++) {
+        ((volatile line_t *)to)[line] = ((const line_t *)from)[line];
+    }
+    const size_t done = length / LINE * LINE;
+    memcpy((char *)to + done, (const char *)from + done, length - done);
+    return to;
+}
+
+/* memcpy turns to a string instruction at this length, which is slower for lines that another processor uses. */
+static bare_store_t *copier_for(size_t length)
+{
+    return length < 2 * BENCH_KIB ? memcpy : copy_lines;
+}
+
 static void write_piece(char *to, const char *from, size_t length)
 {
     size_t done = 0;
@@ -109,13 +131,18 @@ static void write_piece(char *to, const char *from, size_t length)
         _mm_sfence();
     }
 #endif
-    memcpy(to + done, from + done, length - done);
+    copier_for(length)(to + done, from + done, length - done);
 }
 
+/* The pieces of a message are alike, so that any suits the buffer of any other. */
 static size_t piece_of(size_t size, size_t done)
 {
-    const size_t share = (size / PIECES_PER_MESSAGE / PAGE + 1) * PAGE;
-    const size_t piece = share < LONGEST_PIECE ? share : LONGEST_PIECE;
+    if (size <= LONGEST_WHOLE) {
+        return size - done;
+    }
+    const size_t needed = (size - 1) / LONGEST_PIECE + 1;
+    const size_t pieces = needed > PIECES_PER_MESSAGE ? needed : PIECES_PER_MESSAGE;
+    const size_t piece = (size + pieces * LINE - 1) / (pieces * LINE) * LINE;
     return piece < size - done ? piece : size - done;
 }
 
@@ -156,7 +183,7 @@ static bool take(char *to, size_t length, bare_store_t *store)
         return false;
     }
     const bool is_short = length <= sizeof slot->bytes;
-    store(to, is_short ? slot->bytes : (char *)lanes + slot->offset, length);
+    (store == memcpy ? copier_for(length) : store)(to, is_short ? slot->bytes : (char *)lanes + slot->offset, length);
     if (!is_short && slot->offset % sizeof(lane_t) >= RING_SIZE) {
         held[held_count++] = slot->offset;
     }
