@@ -5,8 +5,9 @@
 #include "ompi/coll/algorithms.h"
 #include "ompi/coll/board_round.h"
 
-/* Beyond this a message is as fast, since it is cut into pieces whose copies overlap. */
-enum { LONGEST_TRADED = 128 << 10 };
+/* Beyond this a message is as fast, since it is cut into pieces whose copies overlap. It would have to be sent to each
+ * reader, so a parcel that all share may be twice as long. */
+enum { LONGEST_TRADED = 64 << 10 };
 
 typedef uint32_t entry_t;
 
@@ -20,9 +21,9 @@ OPAL_INLINE way_t way_of(const ompi_board_t *board, bool is_exchange)
     return trades(board, is_exchange) ? MUTUAL | TRADES_SLOTS | TRADES_CELLS : is_exchange ? MUTUAL : ONE_WAY;
 }
 
-OPAL_INLINE int64_t longest_posted(const ompi_board_t *board, bool is_exchange)
+OPAL_INLINE int64_t longest_posted(const ompi_board_t *board, bool is_exchange, int64_t if_traded)
 {
-    return board->team->crowded ? OMPI_BOARD_POST : trades(board, is_exchange) ? LONGEST_TRADED : OMPI_PAIR_ON_BOARD;
+    return board->team->crowded ? OMPI_BOARD_POST : trades(board, is_exchange) ? if_traded : OMPI_PAIR_ON_BOARD;
 }
 
 OPAL_INLINE int reader_of(const ompi_board_t *board, const int *readers, int index)
@@ -47,7 +48,7 @@ static OPAL_NOINLINE void send_by_messages(ompi_run_t *run, ompi_board_t *board,
 void ompi_board_send_parcel(ompi_run_t *run, ompi_board_t *board, const ompi_data_t *data, const int *readers,
                             int count, bool is_exchange)
 {
-    if (data->bytes <= longest_posted(board, is_exchange)) {
+    if (data->bytes <= longest_posted(board, is_exchange, 2 * (int64_t)LONGEST_TRADED)) {
         post(run, board, data, (ompi_range_t){0, data->bytes}, way_of(board, is_exchange));
     } else {
         send_by_messages(run, board, data, readers, count, is_exchange);
@@ -97,7 +98,7 @@ void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_bl
     if (posted == NULL) {
         return;
     }
-    const int64_t longest = longest_posted(board, is_exchange);
+    const int64_t longest = longest_posted(board, is_exchange, LONGEST_TRADED);
     int64_t length = table_length(count);
     bool is_complete = true;
     for (int i = 0; i < count; i++) {

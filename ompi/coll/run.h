@@ -157,7 +157,7 @@ OPAL_INLINE void ompi_copy_bytes(void *to, const void *from, size_t length)
  * first. */
 OPAL_INLINE void ompi_run_will_fill(ompi_run_t *run, int64_t bytes)
 {
-    enum { SHORTEST_STREAMED = 4 << 20 };
+    enum { SHORTEST_STREAMED = 8 << 20 };
     run->streams = bytes >= SHORTEST_STREAMED;
 }
 
