@@ -13,9 +13,9 @@ typedef enum { OMPI_AUTOMATIC, OMPI_ON_BOARD, OMPI_FEW_STEPS, OMPI_LEAST_TRAFFIC
 enum {
     /* Long data crosses a board in pieces of this size, so that readers start while the poster is still writing. */
     OMPI_BOARD_PIECE = 64 << 10,
-    /* Data that goes one way to a single reader gains nothing from a board beyond this size, where the transport starts
-     * to pick its stores for that very pair. */
-    OMPI_PAIR_ON_BOARD = 511,
+    /* Data that goes one way to a single reader gains nothing from a board beyond this size: the transport writes it to
+     * a wider circle of buffers, whose lines have left the reader's cache. */
+    OMPI_PAIR_ON_BOARD = 2047,
     /* Within a node, groups save latency but add copies, so only data up to this size goes through them. */
     OMPI_SHORT_IN_NODE = 4 << 10,
 };

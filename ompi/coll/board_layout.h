@@ -21,6 +21,7 @@
 #include "ompi/transport/shm/stores.h"
 
 enum {
+    PAGE = 4096,
     /* How far a root may run ahead of its readers. */
     SLOTS = 64,
     /* A poster that has run out of slots polls counts that change only this often, and so leaves its readers in peace.
@@ -74,16 +75,17 @@ struct ompi_board {
     char *cells;
     size_t cell_size;
     uint64_t round;
-    way_t way;              /* of this round, once this member has posted */
-    slot_t *slot;           /* of the post that is being written, */
-    uint32_t position;      /* where its bytes lie, */
-    ompi_probe_t probe;     /* and with which stores; while it is being timed, `ticks` holds the start */
-    unsigned own_slot;      /* which of the traded slots it writes next */
-    bool transposed;        /* flips whenever cells are traded */
-    uint32_t warm;          /* in a pair: the bytes just read from the cell that this member writes next */
-    uint64_t all_finished;  /* every member has ended the rounds before this one */
-    uint64_t ring_end;      /* of our last post, counting every byte that the ring has ever passed */
-    uint64_t ring_bytes;    /* those that were written */
+    way_t way;             /* of this round, once this member has posted */
+    slot_t *slot;          /* of the post that is being written, */
+    uint32_t position;     /* where its bytes lie, */
+    ompi_probe_t probe;    /* and with which stores; while it is being timed, `ticks` holds the start */
+    unsigned own_slot;     /* which of the traded slots it writes next */
+    bool transposed;       /* flips whenever cells are traded */
+    uint32_t warm;         /* in a pair: the bytes just read from the cell that this member writes next */
+    uint64_t all_finished; /* every member has ended the rounds before this one */
+    uint64_t ring_end;     /* of our last post, counting every byte that the ring has ever passed */
+    uint64_t ring_written;
+    uint64_t ring_touched;
     uint64_t starts[SLOTS]; /* `ring_end` as each recent round began */
     uint64_t spun_stamp;    /* what this member last spun for, and until when */
     int64_t spin_end;

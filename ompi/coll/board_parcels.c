@@ -59,6 +59,7 @@ typedef struct {
     board_step_t head;
     const ompi_data_t *parcels; /* those that are not posted have no bytes here */
     int count;
+    uint32_t start;
     uint32_t length;
     way_t way;
 } send_step_t;
@@ -66,6 +67,12 @@ typedef struct {
 OPAL_INLINE int64_t table_length(int count)
 {
     return (count + 1) * (int64_t)sizeof(entry_t);
+}
+
+/* The first entries lie beside the stamp even if the post does not, which spares its reader a trip. */
+OPAL_INLINE entry_t *entry_of(const slot_t *slot, const char *bytes, int index)
+{
+    return (entry_t *)(index < FIRST_LINE_BYTES / (int)sizeof(entry_t) ? slot->bytes : bytes) + index;
 }
 
 static inline bool attempt_send(ompi_run_t *run, const ompi_step_t *step)
@@ -77,16 +84,17 @@ static inline bool attempt_send(ompi_run_t *run, const ompi_step_t *step)
     if (bytes == NULL) {
         return false;
     }
-    entry_t *table = (entry_t *)bytes;
-    entry_t end = table[0] = (entry_t)table_length(send->count);
-    for (int i = 0; i < send->count; i++) {
-        const ompi_data_t *parcel = &send->parcels[i];
+    entry_t end = send->start;
+    for (const ompi_data_t *parcel = send->parcels; parcel < send->parcels + send->count; parcel++) {
         if (parcel->bytes != 0) {
             pack(board, parcel, 0, bytes + end, parcel->bytes);
             end += (entry_t)parcel->bytes;
         }
-        table[i + 1] = end;
     }
+    for (int i = send->count; i > 0; end -= (entry_t)send->parcels[--i].bytes) {
+        *entry_of(board->slot, bytes, i) = end;
+    }
+    *entry_of(board->slot, bytes, 0) = end;
     ompi_board_finish_post(board, send->length);
     return true;
 }
@@ -99,7 +107,8 @@ void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_bl
         return;
     }
     const int64_t longest = longest_posted(board, is_exchange, LONGEST_TRADED);
-    int64_t length = table_length(count);
+    const int64_t aligned_start = OPAL_ROUND_UP(table_length(count), OPAL_CACHE_LINE);
+    int64_t length = 0;
     bool is_complete = true;
     for (int i = 0; i < count; i++) {
         if (reader_of(board, readers, i) == MPI_PROC_NULL) {
@@ -107,19 +116,18 @@ void ompi_board_send_parcels(ompi_run_t *run, ompi_board_t *board, const ompi_bl
             continue;
         }
         posted[i] = ompi_blocks_at(blocks, i);
-        if (posted[i].bytes > OPAL_MIN(longest, OMPI_BOARD_POST - length)) {
+        if (posted[i].bytes > OPAL_MIN(longest, OMPI_BOARD_POST - aligned_start - length)) {
             posted[i].bytes = 0;
             is_complete = false;
         }
         length += posted[i].bytes;
     }
     /* A rank with more edges than a table has room for posts nothing. */
-    const bool fits = length <= OMPI_BOARD_POST;
-    const send_step_t send = {{{attempt_send, NULL}, board},
-                              posted,
-                              fits ? count : 0,
-                              fits ? (uint32_t)length : 0,
-                              way_of(board, is_exchange)};
+    const bool fits = aligned_start <= OMPI_BOARD_POST;
+    const int64_t start = table_length(count) + length <= SLOT_BYTES ? table_length(count) : aligned_start;
+    const send_step_t send = {
+        {{attempt_send, NULL}, board}, posted, fits ? count : 0, (uint32_t)start, fits ? (uint32_t)(start + length) : 0,
+        way_of(board, is_exchange)};
     ompi_run_issue(run, &send.head.step, sizeof send);
     for (int i = 0; i < count && !is_complete; i++) {
         if (posted[i].bytes == 0 && reader_of(board, readers, i) != MPI_PROC_NULL) {
@@ -159,8 +167,8 @@ OPAL_INLINE bool try_recv(ompi_run_t *run, ompi_board_t *board, int from, int in
     const char *bytes = bytes_of(board, from, slot);
     ompi_range_t parcel = {0, slot->length};
     if (index != OMPI_ONLY_PARCEL && table_length(index + 1) <= slot->length) {
-        const entry_t *entry = (const entry_t *)bytes + index;
-        parcel = ompi_range_within(slot->length, entry[0], entry[1] - entry[0]);
+        const entry_t start = *entry_of(slot, bytes, index);
+        parcel = ompi_range_within(slot->length, start, *entry_of(slot, bytes, index + 1) - start);
     }
     if (parcel.length == data->bytes && parcel.length <= SLOT_BYTES && ompi_data_is_contiguous(data)) {
         ompi_copy_two_lines(ompi_data_start(data), bytes + parcel.at, (size_t)parcel.length);

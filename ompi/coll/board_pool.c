@@ -5,8 +5,6 @@
 #include "opal/sys/memcheck.h"
 #include "opal/util/tunable.h"
 
-enum { PAGE = 4096 };
-
 static int64_t boards_held;
 static ompi_board_t *retired; /* boards that we created and have left, which others may still read */
 

@@ -7,8 +7,8 @@ enum {
     SPIN_NS = 3000,
     /* Each fresh page of a ring costs its writer and every reader a fault, which takes longer than writing it this many
      * times. But a post that follows too soon on another's place must take the lines out of the readers' caches. So
-     * where ranks take turns, laps grow with use, until they hold this many posts. */
-    LAP_FACTOR = 32,
+     * laps grow with use. */
+    WRITES_PER_FAULT = 32,
     /* Longer posts get through the faults of the whole ring in a few rounds. */
     LONGEST_IN_SHORT_LAPS = 16 << 10,
 };
@@ -58,8 +58,8 @@ static OPAL_NOINLINE uint32_t claim_ring(ompi_board_t *board, uint32_t length, w
     const uint64_t next_lap = OPAL_ROUND_UP(board->ring_end, RING_BYTES);
     const uint64_t room = OPAL_ROUND_UP(length, OPAL_FALSE_SHARING);
     uint64_t start = used + room > RING_BYTES ? next_lap : board->ring_end;
-    if (board->team->crowded && length <= LONGEST_IN_SHORT_LAPS &&
-        used > OPAL_MIN(board->ring_bytes / LAP_FACTOR, room * LAP_FACTOR)) {
+    if (used + room > board->ring_touched && board->ring_written / WRITES_PER_FAULT < used &&
+        length <= LONGEST_IN_SHORT_LAPS) {
         look_at_desks(board, false);
         /* What is left in the ring would stop the next lap of a poster that runs ahead. */
         if (way == ONE_WAY ? board->all_finished == board->round : has_room(board, next_lap + room)) {
@@ -74,7 +74,8 @@ static OPAL_NOINLINE uint32_t claim_ring(ompi_board_t *board, uint32_t length, w
     }
     board->starts[board->round % SLOTS] = start;
     board->ring_end = start + room;
-    board->ring_bytes += room;
+    board->ring_written += room;
+    board->ring_touched = OPAL_MAX(board->ring_touched, OPAL_ROUND_UP(start % RING_BYTES + room, PAGE));
     return (uint32_t)(start % RING_BYTES);
 }
 
