@@ -12,6 +12,8 @@ enum {
     /* Every rank calls a user's function once for each other rank, if they are this few and pass this much in all. */
     ALLGATHER_RANKS = 16,
     ALLGATHER_BYTES = 4 << 10,
+    /* Where this many take turns, reading every post costs each more than a second round with the result. */
+    HUB_RANKS = 32,
     EVERY_RANK = -1,
 };
 
@@ -266,6 +268,11 @@ OPAL_INLINE void reduce_to(ompi_run_t *run, const ompi_team_t *team, ompi_reduct
                            ompi_method_or_star(team, bytes, is_long));
     if (method == OMPI_ON_BOARD && reduction->kernel == NULL) {
         by_allgather(run, team, reduction, mine, result);
+    } else if (method == OMPI_ON_BOARD && team->crowded && team->size >= HUB_RANKS && root == EVERY_RANK &&
+               folds_whole(team, bytes)) {
+        const ompi_data_t total = ompi_reduction_data(reduction, result);
+        ompi_team_reduce(run, team, reduction, mine, result, 0);
+        ompi_team_bcast(run, team, &total, 0);
     } else if (method == OMPI_ON_BOARD) {
         on_board(run, team, reduction, mine, result, root);
     } else if (method == OMPI_LEAST_TRAFFIC) {
