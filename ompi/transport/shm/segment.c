@@ -20,6 +20,10 @@ typedef struct {
 /* A multiple of every page size. */
 enum { PART_ALIGNMENT = 64 << 10, MOST_RINGS = 64 };
 
+/* Users' long buffers mostly begin just after a page boundary. A copy from just before that place in a page is a sixth
+ * slower, since the processor takes its loads for the stores before them. */
+enum { POOL_SKEW = 2048 };
+
 ompi_segment_t ompi_segment;
 
 static size_t reserve(size_t *total, size_t size)
@@ -39,7 +43,7 @@ int ompi_segment_map(void)
     const size_t desks = reserve(&total, ranks * sizeof(ompi_desk_t));
     const size_t inboxes = reserve(&total, ranks * sizeof(ompi_queue_t));
     const size_t advice = reserve(&total, ranks * ranks * sizeof(ompi_advice_t));
-    const size_t pools = reserve(&total, ranks * OMPI_POOL_SIZE);
+    const size_t pools = reserve(&total, POOL_SKEW + ranks * OMPI_POOL_SIZE) + POOL_SKEW;
     /* Room for the most rings that the tunable allows, so that ranks agree on the layout whatever they were told. */
     const size_t rings = reserve(&total, ranks * OPAL_MIN(ranks, MOST_RINGS) * sizeof(ompi_queue_t));
 
