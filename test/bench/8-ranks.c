@@ -3,7 +3,6 @@
  * floor: yes
  */
 #include "test/bench/collective-variants.h"
-#include "test/bench/collectives.h"
 #include "test/bench/crowd.h"
 
 static void ring(size_t size)

@@ -3,7 +3,16 @@
 #ifndef TEST_BENCH_COLLECTIVE_VARIANTS_H
 #define TEST_BENCH_COLLECTIVE_VARIANTS_H
 
-#include "test/bench/collective-jobs.h"
+#include "test/bench/collectives.h"
+
+/* A variant has the floor of the plain collective. */
+static inline bench_t start_variant(collective_t collective, size_t size, const char *remark)
+{
+    char name[LONGEST_NAME];
+    snprintf(name, sizeof name, "%s %s, %s", collectives[collective].name, bench_size_name(size), remark);
+    time_floor(collective, size, name);
+    return bench_start(1, "%s", name);
+}
 
 static inline void add_doubles(void *in, void *inout, int *count, MPI_Datatype *type)
 {
@@ -17,9 +26,7 @@ static inline void allreduce_in_place(size_t size, MPI_Op op, const char *remark
 {
     const size_t count = size / sizeof(double);
     double *sums = bench_allocate(size);
-    for (bench_t bench = bench_start(1, "allreduce %s, %s", bench_size_name(size), remark); bench_next(&bench);) {
-        /* In timed rounds the terms between these are not renewed, and would otherwise grow without bound. */
-        memset(sums, 0, size);
+    for (bench_t bench = start_variant(ALLREDUCE, size, remark); bench_next(&bench);) {
         write_terms(&bench, sums, count);
         MPI_Allreduce(MPI_IN_PLACE, sums, (int)count, MPI_DOUBLE, op, MPI_COMM_WORLD);
         BENCH_REQUIRE(holds_sums(&bench, sums, count, bench_size));
@@ -29,7 +36,7 @@ static inline void allreduce_in_place(size_t size, MPI_Op op, const char *remark
 
 static inline void allreduce_maxloc(void)
 {
-    for (bench_t bench = bench_start(1, "allreduce of one MPI_MAXLOC"); bench_next(&bench);) {
+    for (bench_t bench = start_variant(ALLREDUCE, sizeof(double) + sizeof(int), "MPI_MAXLOC"); bench_next(&bench);) {
         const int winner = term_of(&bench) % bench_size;
         struct {
             double value;
@@ -47,7 +54,7 @@ static inline void alltoallv_in_place(size_t size)
     for (int rank = 0; rank < bench_size; rank++) {
         job.send.blocks[rank].bytes = job.recv.blocks[rank].bytes;
     }
-    for (bench_t bench = bench_start(1, "alltoallv %s, in place", bench_size_name(size)); bench_next(&bench);) {
+    for (bench_t bench = start_variant(ALLTOALLV, size, "in place"); bench_next(&bench);) {
         write_blocks(&bench, &job);
         MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_BYTE, VARIED(job.recv), MPI_COMM_WORLD);
         check_blocks(&bench, &job);
@@ -66,7 +73,7 @@ static inline void allgather_columns(size_t size)
     MPI_Type_vector(rows, 1, bench_size, MPI_DOUBLE, &strided);
     MPI_Type_create_resized(strided, 0, sizeof(double), &column);
     MPI_Type_commit(&column);
-    for (bench_t bench = bench_start(1, "allgather %s, as columns", bench_size_name(size)); bench_next(&bench);) {
+    for (bench_t bench = start_variant(ALLGATHER, size, "as columns"); bench_next(&bench);) {
         write_terms(&bench, terms, (size_t)rows);
         MPI_Allgather(terms, rows, MPI_DOUBLE, matrix, 1, column, MPI_COMM_WORLD);
         for (int i = bench.verifying ? 0 : (rows - 1) * bench_size; i < rows * bench_size; i++) {
@@ -91,7 +98,7 @@ static inline void allreduce_between_halves(size_t size)
     MPI_Comm across = MPI_COMM_NULL;
     MPI_Comm_split(MPI_COMM_WORLD, side, 0, &half);
     MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, side == 0 ? half_size : 0, 0, &across);
-    for (bench_t bench = bench_start(1, "allreduce %s, between halves", bench_size_name(size)); bench_next(&bench);) {
+    for (bench_t bench = start_variant(ALLREDUCE, size, "between halves"); bench_next(&bench);) {
         write_terms(&bench, terms, count);
         MPI_Allreduce(terms, sums, (int)count, MPI_DOUBLE, MPI_SUM, across);
         BENCH_REQUIRE(side == 0 || holds_sums(&bench, sums, count, half_size));

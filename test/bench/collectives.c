@@ -2,7 +2,6 @@
  * hop: barrier
  * floor: cached streaming returning
  */
-#include "test/bench/collectives.h"
 #include "test/bench/collective-variants.h"
 
 void bench_group(void)

@@ -7,6 +7,8 @@
 #include "test/bench/bare.h"
 #include "test/bench/collective-jobs.h"
 
+enum { LONGEST_NAME = 128 };
+
 /* ---- Floors: the same blocks, moved and added in bare C. Their results are not checked. ---- */
 
 /* From a sum to the term that this rank adds to it. */
@@ -134,7 +136,7 @@ static inline void time_collective(collective_t collective, size_t size, form_t 
 {
     static const char *const form_names[] = {"", ", nonblocking", ", persistent"};
     job_t job = job_of(collective, size, form);
-    char name[128];
+    char name[LONGEST_NAME];
     snprintf(name, sizeof name, "%s%s%s%s", collectives[collective].name, collective == BARRIER ? "" : " ",
              collective == BARRIER ? ""
              : job.size == 0       ? "0 B"

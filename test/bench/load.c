@@ -1,5 +1,7 @@
-/* Ten times the communicators and pending collectives that programs usually have. Times are for one of the many. */
-#include "test/bench/bench.h"
+/* Ten times the communicators and pending collectives that programs usually have. Times are for one of the many.
+ * floor: cached
+ */
+#include "test/bench/bare.h"
 
 enum { MANY = 1000 };
 
@@ -20,6 +22,18 @@ static void check_sums(void)
     for (int i = 0; i < MANY; i++) {
         BENCH_REQUIRE(sums[i] == bench_size * terms[i]);
     }
+}
+
+/* The floor is one exchange for each sum. */
+static bench_t start_sums(const char *name)
+{
+    for (bench_t bench = bench_start_floor(MANY, "%s", name); bench_next(&bench);) {
+        write_terms(&bench);
+        for (int i = 0; i < MANY; i++) {
+            bare_move(&terms[i], sizeof terms[i], &sums[i], sizeof sums[i], memcpy);
+        }
+    }
+    return bench_start(MANY, "%s", name);
 }
 
 static void create_comms(void)
@@ -48,14 +62,14 @@ static void many_communicators(void)
         free_comms();
     }
     create_comms();
-    for (bench_t bench = bench_start(MANY, "1000 communicators: allreduce in turn"); bench_next(&bench);) {
+    for (bench_t bench = start_sums("1000 communicators: allreduce in turn"); bench_next(&bench);) {
         write_terms(&bench);
         for (int i = 0; i < MANY; i++) {
             MPI_Allreduce(&terms[i], &sums[i], 1, MPI_INT64_T, MPI_SUM, comms[i]);
         }
         check_sums();
     }
-    for (bench_t bench = bench_start(MANY, "1000 communicators: allreduce pending"); bench_next(&bench);) {
+    for (bench_t bench = start_sums("1000 communicators: allreduce pending"); bench_next(&bench);) {
         write_terms(&bench);
         for (int i = 0; i < MANY; i++) {
             start_sum(i, comms[i]);
@@ -68,7 +82,7 @@ static void many_communicators(void)
 
 static void many_pending(void)
 {
-    for (bench_t bench = bench_start(MANY, "1000 allreduces pending"); bench_next(&bench);) {
+    for (bench_t bench = start_sums("1000 allreduces pending"); bench_next(&bench);) {
         write_terms(&bench);
         for (int i = 0; i < MANY; i++) {
             start_sum(i, MPI_COMM_WORLD);
@@ -100,7 +114,7 @@ static void many_persistent(void)
         free_requests();
     }
     create_requests();
-    for (bench_t bench = bench_start(MANY, "1000 persistent allreduces: start, wait"); bench_next(&bench);) {
+    for (bench_t bench = start_sums("1000 persistent allreduces: start, wait"); bench_next(&bench);) {
         write_terms(&bench);
         MPI_Startall(MANY, requests);
         MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
