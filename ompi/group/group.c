@@ -57,7 +57,8 @@ static int allocate(int size, size_t extra, ompi_group_t **group_out)
     if (group == NULL) {
         return ompi_error_no_memory();
     }
-    *group = (ompi_group_t){.size = size};
+    memset(&group->size, 0, sizeof *group - offsetof(ompi_group_t, size));
+    group->size = size;
     const int err = ompi_object_init(&group->object, &group_class);
     if (err != MPI_SUCCESS) {
         free(group);

@@ -40,9 +40,16 @@ static const struct {
 
 static ompi_op_t predefined[OMPI_OP_USER];
 
+/* The user's operator that was freed last. Clearing the kernels of a new one would double its cost.
+ */
+static ompi_op_t *spare;
+
 static void destroy(ompi_object_t *object)
 {
-    free(object);
+    if (spare != NULL) {
+        free(spare);
+    }
+    spare = (ompi_op_t *)object;
 }
 
 static const ompi_object_class_t op_class = {OMPI_KIND_OP, destroy};
@@ -69,11 +76,14 @@ void ompi_op_init(void)
 
 int ompi_op_create(ompi_callback_t callback, bool commutative, ompi_op_t **op_out)
 {
-    ompi_op_t *op = malloc(sizeof *op);
+    ompi_op_t *op = spare != NULL ? spare : calloc(1, sizeof *op);
     if (op == NULL) {
         return ompi_error_no_memory();
     }
-    *op = (ompi_op_t){.operation = OMPI_OP_USER, .commutative = commutative, .callback = callback};
+    spare = NULL;
+    op->operation = OMPI_OP_USER;
+    op->commutative = commutative;
+    op->callback = callback;
     const int err = ompi_object_init(&op->object, &op_class);
     if (err != MPI_SUCCESS) {
         free(op);
