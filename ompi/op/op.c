@@ -40,8 +40,7 @@ static const struct {
 
 static ompi_op_t predefined[OMPI_OP_USER];
 
-/* The user's operator that was freed last. Clearing the kernels of a new one would double its cost.
- */
+/* The last operator that a user freed. Clearing the kernels of a new one would double its cost. */
 static ompi_op_t *spare;
 
 static void destroy(ompi_object_t *object)
