@@ -30,13 +30,6 @@ int ompi_coll_allreduce_int64(int64_t *values, int count, MPI_Op op, ompi_comm_t
     return ompi_coll_allreduce(&data, &data, ompi_op_predefined(op), comm, OMPI_BLOCKING, NULL);
 }
 
-int ompi_coll_alltoall_bytes(const void *from, void *to, int64_t length, ompi_comm_t *comm)
-{
-    const ompi_blocks_t send = blocks_of_bytes(from, length);
-    const ompi_blocks_t recv = blocks_of_bytes(to, length);
-    return ompi_coll_alltoall(&send, &recv, comm, OMPI_BLOCKING, NULL);
-}
-
 int ompi_coll_agree(int err, ompi_comm_t *comm)
 {
     struct {

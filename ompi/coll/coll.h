@@ -14,7 +14,6 @@ OPAL_MUST_CHECK int ompi_coll_allgather_bytes(const void *mine, void *all, int64
 
 /* In place, with a predefined operator, on an intracommunicator. */
 OPAL_MUST_CHECK int ompi_coll_allreduce_int64(int64_t *values, int count, MPI_Op op, ompi_comm_t *comm);
-OPAL_MUST_CHECK int ompi_coll_alltoall_bytes(const void *from, void *to, int64_t length, ompi_comm_t *comm);
 
 /* Returns MPI_SUCCESS if every rank passed it. Otherwise all return the error of the lowest rank that failed, with that
  * rank's text recorded. */

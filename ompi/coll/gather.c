@@ -102,45 +102,20 @@ static OPAL_NOINLINE void scatter_by_tree(ompi_run_t *run, const ompi_team_t *te
     ompi_run_copy(run, *mine, ompi_packed_blocks(subtree, bytes, 0, 1));
 }
 
-/* Starts the root's transfers with every other rank. */
-static void serve_directly(ompi_run_t *run, const ompi_team_t *team, transfer_t *transfer, const ompi_blocks_t *all)
+static OPAL_NOINLINE void directly(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
+                                   const ompi_blocks_t *all, int root, bool gathers)
 {
-    for (int rank = 0; rank < team->size; rank++) {
-        if (rank != team->rank || team->comm->is_inter) {
-            transfer(run, team, rank, ompi_blocks_at(all, rank));
+    const bool is_root = root == (team->comm->is_inter ? MPI_ROOT : team->rank);
+    for (int rank = 0; rank < team->size && is_root; rank++) {
+        if (rank != root) {
+            (gathers ? ompi_run_recv : ompi_run_send)(run, team, rank, ompi_blocks_at(all, rank));
         }
     }
-}
-
-static bool is_root(const ompi_team_t *team, int root)
-{
-    return root == (team->comm->is_inter ? MPI_ROOT : team->rank);
-}
-
-static OPAL_NOINLINE void gather_directly(ompi_run_t *run, const ompi_team_t *team, const ompi_data_t *mine,
-                                          const ompi_blocks_t *all, int root)
-{
-    if (is_root(team, root)) {
-        serve_directly(run, team, ompi_run_recv, all);
-        if (root != MPI_ROOT) {
-            ompi_run_copy(run, ompi_blocks_at(all, root), *mine);
-        }
-    } else if (root != MPI_PROC_NULL) {
-        ompi_run_send(run, team, root, *mine);
-    }
-    ompi_run_wait(run);
-}
-
-static OPAL_NOINLINE void scatter_directly(ompi_run_t *run, const ompi_team_t *team, const ompi_blocks_t *all,
-                                           const ompi_data_t *mine, int root)
-{
-    if (is_root(team, root)) {
-        serve_directly(run, team, ompi_run_send, all);
-        if (root != MPI_ROOT) {
-            ompi_run_copy(run, *mine, ompi_blocks_at(all, root));
-        }
-    } else if (root != MPI_PROC_NULL) {
-        ompi_run_recv(run, team, root, *mine);
+    if (is_root && root != MPI_ROOT) {
+        const ompi_data_t own = ompi_blocks_at(all, root);
+        ompi_run_copy(run, gathers ? own : *mine, gathers ? *mine : own);
+    } else if (!is_root && root != MPI_PROC_NULL) {
+        (gathers ? ompi_run_send : ompi_run_recv)(run, team, root, *mine);
     }
     ompi_run_wait(run);
 }
@@ -157,7 +132,7 @@ void ompi_team_gather(ompi_run_t *run, const ompi_team_t *team, const ompi_data_
         gather_by_tree(run, team, mine, all, root);
         break;
     default:
-        gather_directly(run, team, mine, all, root);
+        directly(run, team, mine, all, root, true);
     }
 }
 
@@ -173,7 +148,7 @@ void ompi_team_scatter(ompi_run_t *run, const ompi_team_t *team, const ompi_bloc
         scatter_by_tree(run, team, all, mine, root);
         break;
     default:
-        scatter_directly(run, team, all, mine, root);
+        directly(run, team, mine, all, root, false);
     }
 }
 

@@ -28,45 +28,47 @@ OPAL_INLINE void on_board(ompi_run_t *run, const ompi_team_t *team, const ompi_r
     }
 }
 
-/* `total` is the reduction of this rank's aligned run, which doubles with each step. */
-static OPAL_NOINLINE void by_doubling(ompi_run_t *run, const ompi_team_t *team, const ompi_reduction_t *reduction,
+/* `total` is the reduction of this rank's aligned run, which doubles with each step. `prefix` is its result so far, if
+ * it has one. The last step goes one way, and needs no total. */
+static OPAL_NOINLINE void by_doubling(ompi_run_t *run, const ompi_team_t *team, ompi_reduction_t *reduction,
                                       const void *mine, void *result, bool is_inclusive)
 {
     const int64_t bytes = reduction->bytes;
-    void *theirs = ompi_reduction_scratch(run, reduction, bytes);
+    void *theirs = reduction->inbox = team->size > 2 ? ompi_reduction_scratch(run, reduction, bytes) : NULL;
     void *sum = team->size > 2 ? ompi_reduction_scratch(run, reduction, bytes) : NULL;
     const void *total = mine;
-    const void *prefix = is_inclusive ? mine : NULL;
+    const void *prefix = mine;
     bool has_prefix = is_inclusive;
-    for (int64_t bit = 1; bit < team->size; bit *= 2) {
-        const int peer = team->rank ^ (int)bit;
+    int bit = 1;
+    for (; bit < team->size - bit; bit *= 2) {
+        const int peer = team->rank ^ bit;
         const bool is_upper = peer < team->rank;
-        const bool is_last = 2 * bit >= team->size;
         if (peer >= team->size) {
             continue;
         }
-        if (!is_upper || !is_last) {
-            ompi_run_send(run, team, peer, ompi_reduction_data(reduction, total));
-        }
-        if (is_upper || !is_last) {
-            ompi_run_recv(run, team, peer, ompi_reduction_data(reduction, theirs));
-        }
+        ompi_run_send(run, team, peer, ompi_reduction_data(reduction, total));
+        ompi_run_recv(run, team, peer, ompi_reduction_data(reduction, theirs));
         ompi_run_wait(run);
         /* The total comes first, since in place the result overwrites `mine`. */
-        if (!is_last) {
-            ompi_reduction_combine(run, reduction, is_upper ? theirs : total, is_upper ? total : theirs, sum, bytes);
-            total = sum;
-        }
+        ompi_reduction_combine(run, reduction, is_upper ? theirs : total, is_upper ? total : theirs, sum, bytes);
+        total = sum;
         if (is_upper && has_prefix) {
             ompi_reduction_combine(run, reduction, theirs, prefix, result, bytes);
         } else if (is_upper) {
             ompi_reduction_copy(run, reduction, result, theirs);
         }
-        if (is_upper) {
-            prefix = result;
-            has_prefix = true;
-        }
+        prefix = is_upper ? result : prefix;
+        has_prefix |= is_upper;
     }
+    const int peer = team->rank ^ bit;
+    if (peer < team->rank && has_prefix) {
+        ompi_reduction_receive(run, team, reduction, peer, prefix, result, bytes, false);
+    } else if (peer < team->rank) {
+        ompi_run_recv(run, team, peer, ompi_reduction_data(reduction, result));
+    } else if (peer < team->size) {
+        ompi_run_send(run, team, peer, ompi_reduction_data(reduction, total));
+    }
+    ompi_run_wait(run);
 }
 
 OPAL_INLINE void scan(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_call_t *call, bool is_inclusive)
@@ -76,7 +78,7 @@ OPAL_INLINE void scan(ompi_run_t *run, const ompi_team_t *team, const ompi_coll_
     if (send->bytes == 0) {
         return;
     }
-    const ompi_reduction_t reduction = ompi_reduction_of(call->op, send);
+    ompi_reduction_t reduction = ompi_reduction_of(call->op, send);
     const void *mine = ompi_reduction_load(run, &reduction, send);
     void *result = team->rank != 0 ? ompi_reduction_vector(run, &reduction, recv) : NULL;
     const bool suits_board = ompi_team_suits_board(team, send->bytes) &&
