@@ -151,9 +151,11 @@ static bool is_eager(const ompi_transfer_t *transfer)
 {
     /* On a network, asking first costs as much as sending a few hundred KiB. */
     enum { NETWORK_FACTOR = 4 };
-    const int64_t limit = opal_tunables.eager_limit * (transfer->peer->network != NULL ? NETWORK_FACTOR : 1);
-    return (transfer->total <= OPAL_MIN(limit, INT32_MAX) || (transfer->flags & OMPI_SEND_EAGER) != 0) &&
-           !transfer->peer->paused;
+    const ompi_peer_t *peer = transfer->peer;
+    const int64_t limit = opal_tunables.eager_limit * (peer->network != NULL ? NETWORK_FACTOR : 1);
+    /* No queue bounds what we send ourselves before a pass brings us our own PAUSE. */
+    const bool is_paused = peer->is_self ? peer->pausing : peer->paused;
+    return (transfer->total <= OPAL_MIN(limit, INT32_MAX) || (transfer->flags & OMPI_SEND_EAGER) != 0) && !is_paused;
 }
 
 /* Sends the frames of a send that must keep their order. Returns true once they have all gone. */

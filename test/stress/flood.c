@@ -67,6 +67,28 @@ TEST(a_sender_is_held_back_once_the_receiver_holds_its_limit)
     MPI_Recv(NULL, 0, MPI_BYTE, 0, TAG_OTHER, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+TEST(a_rank_that_sends_to_itself_is_held_back_too)
+{
+    enum { SIZE = 64 << 10, MESSAGES = (256 << 20) / SIZE + 100 };
+    static char data[2][SIZE];
+    static MPI_Request requests[MESSAGES];
+    if (check_rank != 1) {
+        return;
+    }
+    for (int i = 0; i < MESSAGES; i++) {
+        MPI_Isend(data[0], SIZE, MPI_BYTE, 0, i, MPI_COMM_SELF, &requests[i]);
+    }
+    int copied = 0;
+    MPI_Test(&requests[MESSAGES - 1], &copied, MPI_STATUS_IGNORE);
+    CHECK(!copied);
+    for (int i = 0; i < MESSAGES; i++) {
+        MPI_Status status;
+        MPI_Recv(data[1], SIZE, MPI_BYTE, 0, MPI_ANY_TAG, MPI_COMM_SELF, &status);
+        CHECK_EQUAL(status.MPI_TAG, i);
+    }
+    MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
+}
+
 TEST(more_pending_sends_than_sixteen_bits_count_keep_their_order)
 {
     enum { MESSAGES = 70000, LONG = 20000, LONG_EVERY = 5000 };
