@@ -78,7 +78,8 @@ static bool send_copy(const ompi_peer_t *peer, uint8_t type, ompi_header_t heade
 static size_t deliver_to_self(const ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                               int64_t offset, size_t length)
 {
-    if (ompi_data_is_contiguous(data)) {
+    /* Empty data may have no address, and a payload must. */
+    if (ompi_data_is_contiguous(data) && length > 0) {
         ompi_frame_handlers.deliver(peer->proc, type, header, ompi_address_add(ompi_data_start(data), offset), length);
     } else {
         char stage[OMPI_DATA_STAGE];

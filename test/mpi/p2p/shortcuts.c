@@ -98,6 +98,18 @@ TEST(messages_to_oneself_keep_their_order_and_layout)
     MPI_Type_free(&spaced);
 }
 
+TEST(an_empty_message_to_oneself_needs_no_buffer)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status;
+    int count = -1;
+    MPI_Isend(NULL, 0, MPI_INT, 0, 7, MPI_COMM_SELF, &request);
+    MPI_Recv(NULL, 0, MPI_INT, 0, MPI_ANY_TAG, MPI_COMM_SELF, &status);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Get_count(&status, MPI_INT, &count);
+    CHECK(status.MPI_TAG == 7 && count == 0);
+}
+
 TEST(waiting_for_any_of_many_reports_each_once)
 {
     enum { MANY = 100, STEP = 37 };
