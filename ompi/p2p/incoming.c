@@ -302,6 +302,10 @@ static bool on_data(ompi_peer_t *peer, ompi_header_t header, const void *payload
     if (transfer->moved < transfer->total) {
         return !ompi_peer_trades_pieces(peer);
     }
+    if (OPAL_UNLIKELY(transfer->total >= OPAL_UNCACHED_SIZE)) {
+        /* The last piece may have been too short to be streamed, and so to fence the others. */
+        opal_streaming_fence();
+    }
     if (transfer == peer->arriving_transfer) {
         peer->arriving_transfer = NULL;
         ompi_request_complete(&transfer->request);
