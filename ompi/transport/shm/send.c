@@ -264,6 +264,12 @@ static size_t piece_size(int64_t message_size)
     return OPAL_MIN(size, LONGEST_PIECE);
 }
 
+bool ompi_shm_has_room_for_pieces(ompi_shm_link_t *link, int64_t bytes)
+{
+    const size_t piece = piece_size(bytes);
+    return is_within(link, link->position + ((size_t)bytes + piece - 1) / piece, PIECES_IN_FLIGHT);
+}
+
 /* Whether the pool has had no room for longer than receivers that are in MPI take to make some. */
 static bool is_starved(const ompi_room_t *room)
 {

@@ -159,6 +159,9 @@ bool ompi_shm_send_whole(ompi_shm_link_t *link, uint8_t type, ompi_header_t head
 size_t ompi_shm_send_piece(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                            int64_t offset, int64_t length);
 
+/* Whether the queue would now take one frame and then all pieces of a message of `bytes`. */
+bool ompi_shm_has_room_for_pieces(ompi_shm_link_t *link, int64_t bytes);
+
 /* The next cell, or NULL if it has not arrived. */
 OPAL_INLINE const ompi_cell_t *ompi_shm_peek(const ompi_reader_t *reader)
 {

@@ -52,6 +52,36 @@ TEST(a_long_message_arrives_while_its_sender_computes)
     }
 }
 
+TEST(more_buffered_messages_than_a_queue_holds_arrive_while_their_sender_computes)
+{
+    enum { MESSAGES = 4, SIZE = 900000 };
+    if (!check_all_copy_across()) {
+        return;
+    }
+    if (check_rank == 0) {
+        int size = MESSAGES * (SIZE + MPI_BSEND_OVERHEAD);
+        void *space = malloc((size_t)size);
+        MPI_Buffer_attach(space, size);
+        await_flag("absent");
+        for (uint64_t key = 0; key < MESSAGES; key++) {
+            check_fill(data, SIZE, key);
+            MPI_Bsend(data, SIZE, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        }
+        raise_flag("buffered");
+        await_flag("emptied");
+        MPI_Buffer_detach(&space, &size);
+        free(space);
+    } else if (check_rank == 1) {
+        raise_flag("absent");
+        await_flag("buffered");
+        for (uint64_t key = 0; key < MESSAGES; key++) {
+            MPI_Recv(data, SIZE, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            CHECK_FILLED(data, SIZE, key);
+        }
+        raise_flag("emptied");
+    }
+}
+
 /* Rank 0 sends what the receiver cannot fetch, and then makes only calls that have nothing to wait for. */
 static void send_while_calling(void (*call)(void), const char *flag)
 {
