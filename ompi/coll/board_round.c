@@ -105,6 +105,7 @@ static OPAL_NOINLINE void judge_stores(ompi_board_t *board, uint32_t length)
 char *ompi_board_begin_post(ompi_board_t *board, uint32_t length, way_t way)
 {
     const bool is_long = length > SLOT_BYTES;
+    const uint64_t touched = board->ring_touched;
     if (is_long && (way & TRADES_CELLS) == 0) {
         board->position = claim_ring(board, length, way);
     } else if ((way & TRADES_SLOTS) != 0 || find_slot(board)) {
@@ -121,7 +122,9 @@ char *ompi_board_begin_post(ompi_board_t *board, uint32_t length, way_t way)
     }
     /* Lines that this member has just read are at hand. Any others may have to be taken from their last reader. */
     const bool is_in_cell = board->position == IN_CELL;
-    if (length >= OMPI_STORES_SHORTEST + (is_in_cell ? board->warm + board->warm / 8 : 0)) {
+    const bool is_cold = length >= OMPI_STORES_SHORTEST + (is_in_cell ? board->warm + board->warm / 8 : 0);
+    /* The fault of a fresh page would spoil a trial, and the next is far off. */
+    if (is_cold && board->ring_touched == touched) {
         choose_stores(board, length);
     }
     return is_in_cell ? cell_of(board, board->rank, 1 - board->rank) : ring_of(board, board->rank) + board->position;
