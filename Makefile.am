@@ -3,7 +3,7 @@
 ACLOCAL_AMFLAGS = -I config/aux -I config
 AM_CPPFLAGS = -include osprey_config.h -I$(top_srcdir) -I$(top_builddir)/include \
     $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS) $(PMIX_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-strict-aliasing -Wall -Wextra -Wconversion
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-strict-aliasing -Wall -Wextra -Wconversion $(TUNING_CFLAGS)
 
 bin_PROGRAMS =
 bin_SCRIPTS =

@@ -18,6 +18,7 @@ OSPREY_REQUIRE([HWLOC], [hwloc >= 2.1], [libhwloc-dev])
 OSPREY_REQUIRE([LIBEVENT], [libevent_core >= 2.1 libevent_pthreads], [libevent-dev])
 OSPREY_REQUIRE([PMIX], [pmix >= 4.1], [libpmix-dev])
 
+OSPREY_TUNING
 OSPREY_RUNTIME
 OSPREY_NETWORKS
 

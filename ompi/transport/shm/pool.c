@@ -2,16 +2,13 @@
 
 #include "ompi/request/progress.h"
 
-/* The circle starts narrow: touching a block for the first time costs about what this many uses of it gain. */
-enum { USES_PER_WIDENING = 16 };
-
 ompi_pool_t ompi_pool;
 
 static uint32_t first_to_try(void)
 {
     const uint32_t following = ompi_pool.following;
     /* Ranks that take turns on a processor share its caches too, so they do best with as few blocks as they can. */
-    return !ompi_progress_state.yields && following <= ompi_pool.uses / USES_PER_WIDENING ? following : 0;
+    return !ompi_progress_state.yields && following <= ompi_pool.carried / OMPI_POOL_BYTES_PER_BLOCK ? following : 0;
 }
 
 bool ompi_pool_open_block(ompi_room_t *room)
@@ -27,7 +24,6 @@ bool ompi_pool_open_block(ompi_room_t *room)
             atomic_load_explicit(&counts[block].released, memory_order_acquire) == ompi_pool.issued[block]) {
             *room = (ompi_room_t){end - OMPI_BLOCK_SIZE, end};
             ompi_pool.following = block + 1;
-            ompi_pool.uses += ompi_pool.uses < OMPI_BLOCKS * USES_PER_WIDENING;
             __builtin_prefetch(&counts[(block + 1) % OMPI_BLOCKS]);
             return true;
         }

@@ -19,7 +19,7 @@ typedef struct ompi_pool {
     ompi_room_t short_room;
     ompi_room_t long_room;
     uint32_t following; /* the block after the one that was opened last */
-    uint32_t uses;      /* of blocks, as long as the circle widens with them */
+    uint64_t carried; /* bytes of all payloads so far */
     uint32_t issued[OMPI_BLOCKS];
 } ompi_pool_t;
 
@@ -35,11 +35,17 @@ static inline ompi_room_t *ompi_pool_reserve(size_t length)
     return room->end - room->next >= length || ompi_pool_open_block(room) ? room : NULL;
 }
 
-/* Takes what was reserved, and as much more of `length` as the block has. */
-static inline void ompi_pool_issue(ompi_room_t *room, size_t length)
+/* Touching a block for the first time costs about what it gains on this many bytes. So the pool starts narrow, with no
+ * gaps, and takes one more block for each. */
+enum { OMPI_POOL_BYTES_PER_BLOCK = 1 << 20 };
+
+/* Takes what was reserved, and as much of a gap behind it as the block has. */
+static inline void ompi_pool_issue(ompi_room_t *room, size_t length, size_t gap)
 {
+    ompi_pool.carried += length;
+    const size_t taken = length + (ompi_pool.carried > OMPI_POOL_BYTES_PER_BLOCK ? gap : 0);
     ompi_pool.issued[room->next / OMPI_BLOCK_SIZE]++;
-    room->next = OPAL_MIN(room->next + (uint32_t)OPAL_ROUND_UP(length, OPAL_CACHE_LINE), room->end);
+    room->next = OPAL_MIN(room->next + (uint32_t)OPAL_ROUND_UP(taken, OPAL_CACHE_LINE), room->end);
 }
 
 static inline char *ompi_pool_address(int owner, uint32_t offset)

@@ -211,7 +211,7 @@ OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t 
     cell->pooled.length = (uint32_t)length;
     cell->pooled.probe = probe;
     cell->pooled.owner = (uint16_t)ompi_segment.rank;
-    ompi_pool_issue(room, length + gap_after(length));
+    ompi_pool_issue(room, length, gap_after(length));
     ompi_shm_publish(link, cell, (uint32_t)link->position, type, header, OMPI_CELL_POOLED);
     return true;
 }
