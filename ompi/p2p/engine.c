@@ -10,12 +10,10 @@ ompi_p2p_t ompi_p2p;
 /* None under Memcheck, whose checks lie on the slow ways only. */
 static int shortcuts_per_pass;
 
-static bool poll(void)
+static OPAL_NOINLINE bool poll_the_rest(bool moved)
 {
-    ompi_p2p.passes++;
-    ompi_p2p.shortcuts_left = shortcuts_per_pass;
-    bool moved = ompi_shm_poll();
     if (ompi_network != NULL) {
+        ompi_p2p.passes++;
         /* A burst that was held back goes first: what we wait for is probably the answer to it. */
         moved |= !opal_list_is_empty(&ompi_p2p.busy_peers) && ompi_outgoing_pump();
         ompi_p2p.reads_network = true;
@@ -29,6 +27,15 @@ static bool poll(void)
         moved |= ompi_incoming_fetch();
     }
     return moved;
+}
+
+static bool poll(void)
+{
+    ompi_p2p.shortcuts_left = shortcuts_per_pass;
+    const bool moved = ompi_shm_poll();
+    const bool is_all =
+        ompi_network == NULL && opal_list_is_empty(&ompi_p2p.busy_peers) && opal_list_is_empty(&ompi_p2p.offered);
+    return is_all ? moved : poll_the_rest(moved);
 }
 
 /* Memcheck does not see other processes write, and would remember what this one last left in shared memory. */

@@ -18,8 +18,7 @@ enum {
 
 static void update_direct(ompi_peer_t *peer)
 {
-    peer->direct = peer->network == NULL && !peer->is_self && !peer->paused && opal_list_is_empty(&peer->backlog) &&
-                   !opal_tunables.check;
+    peer->direct = peer->network == NULL && !peer->paused && opal_list_is_empty(&peer->backlog) && !opal_tunables.check;
 }
 
 static void enqueue(ompi_peer_t *peer, opal_link_t *queue, ompi_transfer_t *transfer)

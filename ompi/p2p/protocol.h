@@ -80,7 +80,7 @@ typedef struct ompi_p2p {
      * this runs out, one operation takes the slow way. */
     int shortcuts_left;
     bool reads_network; /* answers then wait for the end of the pass, and share a system call */
-    uint64_t passes;
+    uint64_t passes;    /* over a network */
     opal_link_t busy_peers;
     opal_link_t offered; /* receives that may fetch their data */
     int64_t unanswered;  /* sends that have an id */

@@ -131,7 +131,7 @@ static void ask_watcher(void)
     }
 }
 
-static bool run_tasks(void)
+static OPAL_NOINLINE bool run_tasks(void)
 {
     /* The marker ends this pass: what is submitted from now on belongs to the next. Other threads' markers are passed
      * over, and none is ever moved, so each stays ahead of later submissions. */
@@ -153,7 +153,7 @@ static bool run_tasks(void)
     return moved;
 }
 
-bool ompi_progress(void)
+OPAL_INLINE bool make_pass(void)
 {
     bool moved = poll_transports();
     if (!opal_list_is_empty(&ompi_progress_state.tasks)) {
@@ -164,6 +164,11 @@ bool ompi_progress(void)
         ompi_progress_wake();
     }
     return moved;
+}
+
+bool ompi_progress(void)
+{
+    return make_pass();
 }
 
 /* The kernel balances ranks that keep yielding slowly and badly: six on one processor and two on the other make every
@@ -202,7 +207,7 @@ static inline void describe_if_asked(bool waits)
 
 void ompi_progress_test(void)
 {
-    if (ompi_progress()) {
+    if (make_pass()) {
         return;
     }
     describe_if_asked(false);
@@ -266,7 +271,7 @@ static OPAL_NOINLINE void idle_by_the_clock(ompi_wait_t *wait)
 
 void ompi_wait_step(ompi_wait_t *wait)
 {
-    if (ompi_progress()) {
+    if (make_pass()) {
         *wait = (ompi_wait_t){0};
         if (OPAL_UNLIKELY(ompi_lock_is_shared()) && ompi_lock_is_wanted()) {
             stand_aside(false);

@@ -38,7 +38,7 @@ ompi_peer_t *ompi_peer_create(ompi_proc_t *proc)
     }
     peer->proc = proc;
     peer->is_self = proc->local_rank == ompi_segment.rank;
-    peer->direct = proc->local_rank >= 0 && !peer->is_self && !opal_tunables.check;
+    peer->direct = proc->local_rank >= 0 && !opal_tunables.check;
     if (proc->local_rank >= 0) {
         ompi_shm_link_init(&peer->shm, proc->local_rank);
     } else if (ompi_transport_open_network() == MPI_SUCCESS) {
@@ -74,6 +74,12 @@ static bool send_copy(const ompi_peer_t *peer, uint8_t type, ompi_header_t heade
     return true;
 }
 
+/* What we send ourselves needs no copy in shared memory, unless it would overtake frames there. */
+static bool delivers_at_once(const ompi_peer_t *peer)
+{
+    return peer->is_self && ompi_shm_has_read_own(&peer->shm);
+}
+
 /* Returns how many bytes it has delivered. */
 static size_t deliver_to_self(const ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                               int64_t offset, size_t length)
@@ -104,7 +110,7 @@ bool ompi_peer_send_small(ompi_peer_t *peer, uint8_t type, ompi_header_t header,
 bool ompi_peer_send_whole(ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data)
 {
     size_t length = (size_t)data->bytes;
-    if (peer->is_self) {
+    if (delivers_at_once(peer)) {
         return length <= OMPI_DATA_STAGE && deliver_to_self(peer, type, header, data, 0, length) == length;
     }
     if (peer->network == NULL) {
@@ -116,7 +122,7 @@ bool ompi_peer_send_whole(ompi_peer_t *peer, uint8_t type, ompi_header_t header,
 size_t ompi_peer_send_piece(ompi_peer_t *peer, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                             int64_t offset, int64_t length)
 {
-    if (peer->is_self) {
+    if (delivers_at_once(peer)) {
         return deliver_to_self(peer, type, header, data, offset, (size_t)length);
     }
     if (peer->network == NULL) {

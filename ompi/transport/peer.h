@@ -10,7 +10,7 @@
 typedef struct ompi_peer {
     /* Shared memory may be written at once: it is the way there, and no message waits or must be announced first. */
     bool direct;
-    bool is_self; /* what we send it whole or in pieces is delivered at once, straight from the data */
+    bool is_self;
     bool paused;  /* it holds too many unexpected messages, and has asked us to announce ours */
     bool pausing; /* we have asked that of it */
     ompi_proc_t *proc;

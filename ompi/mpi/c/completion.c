@@ -165,7 +165,7 @@ int ompi_complete_all(ompi_patience_t patience, int count, const MPI_Request *ha
 enum { NONE_ACTIVE = MPI_UNDEFINED, NONE_COMPLETE = -1, NO_REQUEST = -2 };
 
 /* Looks once around the array, from `start` on, and no further than to a complete request. */
-static int first_complete(int count, const MPI_Request *handles, int start)
+OPAL_INLINE int first_complete(int count, const MPI_Request *handles, int start)
 {
     int found = NONE_ACTIVE;
     for (int step = 0; step < count; step++) {
@@ -185,7 +185,7 @@ static int first_complete(int count, const MPI_Request *handles, int start)
     return found;
 }
 
-static int find_complete(ompi_patience_t patience, int count, const MPI_Request *handles, int start)
+OPAL_INLINE int find_complete(ompi_patience_t patience, int count, const MPI_Request *handles, int start)
 {
     /* A look at a long array takes as long as many passes, so what is arriving anyway is taken in first. */
     enum { REQUESTS_PER_PASS = 256 };
@@ -221,13 +221,13 @@ int ompi_complete_any(ompi_patience_t patience, int count, const MPI_Request *ha
         int next;
     } last;
     const int start = count > SHORT_ARRAY && handles == last.handles && last.next < count ? last.next : 0;
-    const int err = count > SHORT_ARRAY ? MPI_SUCCESS : check_requests(count, handles);
-    if (err != MPI_SUCCESS) {
-        return err;
-    }
     const int found = find_complete(patience, count, handles, start);
-    if (found == NO_REQUEST) {
-        return check_requests(count, handles);
+    /* A search that finds nothing has checked every handle. In a long array, the rest are left to later searches. */
+    if (found == NO_REQUEST || (found >= 0 && count <= SHORT_ARRAY)) {
+        const int err = check_requests(count, handles);
+        if (err != MPI_SUCCESS) {
+            return err;
+        }
     }
     *index_out = found >= 0 ? found : MPI_UNDEFINED;
     if (done != NULL) {

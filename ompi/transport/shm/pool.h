@@ -19,7 +19,7 @@ typedef struct ompi_pool {
     ompi_room_t short_room;
     ompi_room_t long_room;
     uint32_t following; /* the block after the one that was opened last */
-    uint64_t carried; /* bytes of all payloads so far */
+    uint64_t carried;   /* bytes of all payloads so far */
     uint32_t issued[OMPI_BLOCKS];
 } ompi_pool_t;
 
@@ -37,7 +37,7 @@ static inline ompi_room_t *ompi_pool_reserve(size_t length)
 
 /* Touching a block for the first time costs about what it gains on this many bytes. So the pool starts narrow, with no
  * gaps, and takes one more block for each. */
-enum { OMPI_POOL_BYTES_PER_BLOCK = 1 << 20 };
+enum { OMPI_POOL_BYTES_PER_BLOCK = 512 << 10 };
 
 /* Takes what was reserved, and as much of a gap behind it as the block has. */
 static inline void ompi_pool_issue(ompi_room_t *room, size_t length, size_t gap)

@@ -37,7 +37,14 @@ int ompi_shm_init(void)
         }
     }
     inbox.queue = &ompi_segment.inboxes[ompi_segment.rank];
+    inbox.next = inbox.queue->cells;
     return MPI_SUCCESS;
+}
+
+bool ompi_shm_has_read_own(const ompi_shm_link_t *link)
+{
+    const ompi_reader_t *reader = link->queue == inbox.queue ? &inbox : link->reader;
+    return reader != NULL && reader->position >= link->position;
 }
 
 static bool deliver(const ompi_cell_t *cell)
@@ -86,19 +93,32 @@ static OPAL_NOINLINE void drain_inbox(const ompi_cell_t *cell)
     }
 }
 
-bool ompi_shm_poll(void)
+/* From `first` on. Returns true. */
+static OPAL_NOINLINE bool drain_queues(ompi_reader_t *first)
 {
-    const ompi_cell_t *cell = ompi_shm_peek(&inbox);
-    bool moved = cell != NULL;
-    if (moved) {
+    const ompi_cell_t *cell = first == &inbox ? ompi_shm_peek(&inbox) : NULL;
+    if (cell != NULL) {
         drain_inbox(cell);
     }
-    for (uint32_t ring = 0; ring < ring_count; ring++) {
-        cell = ompi_shm_peek(&rings[ring]);
+    for (ompi_reader_t *reader = first == &inbox ? rings : first; reader < rings + ring_count; reader++) {
+        cell = ompi_shm_peek(reader);
         if (cell != NULL) {
-            drain(&rings[ring], cell);
-            moved = true;
+            drain(reader, cell);
         }
     }
-    return moved;
+    return true;
+}
+
+/* Most polls find nothing, and those save no registers. */
+bool ompi_shm_poll(void)
+{
+    if (ompi_shm_peek(&inbox) != NULL) {
+        return drain_queues(&inbox);
+    }
+    for (ompi_reader_t *reader = rings; reader < rings + ring_count; reader++) {
+        if (ompi_shm_peek(reader) != NULL) {
+            return drain_queues(reader);
+        }
+    }
+    return false;
 }

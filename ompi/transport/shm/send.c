@@ -51,8 +51,11 @@ void ompi_shm_link_attach(ompi_shm_link_t *link, ompi_reader_t *reader, uint64_t
     ompi_queue_t *queue = ompi_shm_ring(ompi_segment.rank, ring);
     /* Its side is 1, so that no stamp of its is taken for the zero that the shuttle starts with. */
     const bool is_lower = rank_of(link) < ompi_segment.rank;
-    *reader =
-        (ompi_reader_t){.queue = queue, .shuttle = is_lower ? &queue->shuttle : NULL, .side = is_lower, .link = link};
+    *reader = (ompi_reader_t){.queue = queue,
+                              .next = queue->cells,
+                              .shuttle = is_lower ? &queue->shuttle : NULL,
+                              .side = is_lower,
+                              .link = link};
     link->reader = reader;
     launch_shuttle(link);
 }

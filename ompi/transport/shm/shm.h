@@ -34,6 +34,7 @@ enum { OMPI_CELLS_PER_REPORT = 16 };
 typedef struct ompi_reader {
     ompi_queue_t *queue;
     uint64_t position;
+    const ompi_cell_t *next;    /* the cell at that position */
     ompi_cell_t *shuttle;       /* while it is the sender's turn to write it */
     uint32_t side;              /* the sender's bit in its stamp */
     struct ompi_shm_link *link; /* to the sender; NULL for the inbox */
@@ -64,6 +65,9 @@ void ompi_shm_link_attach(ompi_shm_link_t *link, ompi_reader_t *reader, uint64_t
 
 /* Delivers frames that have arrived. Returns whether there were any. */
 bool ompi_shm_poll(void);
+
+/* Of the link to this rank itself: whether every frame that was sent on it has been read. */
+bool ompi_shm_has_read_own(const ompi_shm_link_t *link);
 
 /* Says whether this rank has frames that it could not send, so that it is woken when there is room. */
 void ompi_shm_set_stalled(bool stalled);
@@ -165,7 +169,7 @@ bool ompi_shm_has_room_for_pieces(ompi_shm_link_t *link, int64_t bytes);
 /* The next cell, or NULL if it has not arrived. */
 OPAL_INLINE const ompi_cell_t *ompi_shm_peek(const ompi_reader_t *reader)
 {
-    const ompi_cell_t *cell = ompi_queue_cell(reader->queue, reader->position);
+    const ompi_cell_t *cell = reader->next;
     /* Acquire, for ompi_shm_publish. */
     const uint32_t stamp = atomic_load_explicit(&cell->stamp, memory_order_acquire);
     /* The shuttle is looked at second, so that it is seen if it was written before that cell. */
@@ -242,9 +246,12 @@ OPAL_INLINE void ompi_shm_consume(ompi_reader_t *reader, const ompi_cell_t *cell
         link->shuttle_rest = atomic_load_explicit(&cell->stamp, memory_order_relaxed) == answer ? 0 : REST;
         link->shuttle = reader->shuttle;
         reader->shuttle = NULL;
-    } else if (++reader->position % OMPI_CELLS_PER_REPORT == 0) {
-        /* Release: our reads of the cells come before their next writers' stores. */
-        atomic_store_explicit(&reader->queue->consumed, reader->position, memory_order_release);
+    } else {
+        reader->next = ompi_queue_cell(reader->queue, ++reader->position);
+        if (reader->position % OMPI_CELLS_PER_REPORT == 0) {
+            /* Release: our reads of the cells come before their next writers' stores. */
+            atomic_store_explicit(&reader->queue->consumed, reader->position, memory_order_release);
+        }
     }
     ompi_shm_nudge(&ompi_segment.desks[sender]);
 }
