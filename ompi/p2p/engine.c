@@ -23,6 +23,11 @@ static OPAL_NOINLINE bool poll_the_rest(bool moved)
     if (!opal_list_is_empty(&ompi_p2p.busy_peers)) {
         moved |= ompi_outgoing_pump();
     }
+    for (int pieces = 1; ompi_p2p.has_traded && pieces < OMPI_FRAMES_PER_PASS; pieces++) {
+        ompi_p2p.has_traded = false;
+        moved |= ompi_shm_poll();
+        moved |= ompi_outgoing_pump();
+    }
     if (!opal_list_is_empty(&ompi_p2p.offered)) {
         moved |= ompi_incoming_fetch();
     }

@@ -11,6 +11,8 @@ enum {
     PATIENCE_NS = 4000,
     PATIENCE_BYTES_PER_NS = 16,
     LONGEST_PATIENCE_NS = 500 * 1000,
+    /* Where ranks take turns, a quiet sender is most likely waiting for its own. This ends before a wait sleeps. */
+    CROWDED_PATIENCE_NS = 1500 * 1000,
     FETCH_PIECE = 64 << 10,
 };
 
@@ -400,10 +402,8 @@ static bool is_overdue(ompi_transfer_t *transfer, int64_t now)
         transfer->pieces_seen = transfer->peer->pieces_received;
         transfer->quiet_since = now;
     }
-    /* Where ranks take turns, a quiet sender is most likely waiting for its own. */
-    const int64_t patience =
-        ompi_progress_state.yields ? LONGEST_PATIENCE_NS : PATIENCE_NS + transfer->total / PATIENCE_BYTES_PER_NS;
-    return now - transfer->quiet_since >= OPAL_MIN(patience, LONGEST_PATIENCE_NS);
+    const int64_t patience = OPAL_MIN(PATIENCE_NS + transfer->total / PATIENCE_BYTES_PER_NS, LONGEST_PATIENCE_NS);
+    return now - transfer->quiet_since >= (ompi_progress_state.yields ? CROWDED_PATIENCE_NS : patience);
 }
 
 bool ompi_incoming_fetch(void)

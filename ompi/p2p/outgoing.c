@@ -6,8 +6,6 @@
 #include "ompi/transport/shm/reach.h"
 
 enum {
-    /* One pass sends at most this many frames of one kind to a peer, so that receiving is not put off for long. */
-    FRAMES_PER_PASS = 64,
     /* Nonblocking sends to one peer on a network leave at once, until this many follow each other with no pass in
      * between. The rest of such a burst shares one system call, at the next pass. */
     BURST_LENGTH = 2,
@@ -331,7 +329,9 @@ static bool pump_stream(ompi_peer_t *peer)
 {
     ompi_transfer_t *first = ompi_transfer_of_link(peer->streams.next);
     const int64_t before = first->moved;
-    if (!send_pieces(first, ompi_peer_trades_pieces(peer) ? 1 : FRAMES_PER_PASS)) {
+    const bool trades = ompi_peer_trades_pieces(peer);
+    if (!send_pieces(first, trades ? 1 : OMPI_FRAMES_PER_PASS)) {
+        ompi_p2p.has_traded |= trades && first->moved != before;
         return first->moved != before;
     }
     opal_list_remove(&first->entry.link);

@@ -79,6 +79,7 @@ typedef struct ompi_p2p {
     /* A caller whose operations all finish at once would never poll, and so never hear PAUSE or serve a window. When
      * this runs out, one operation takes the slow way. */
     int shortcuts_left;
+    bool has_traded;    /* a piece, and has more: see ompi_peer_trades_pieces */
     bool reads_network; /* answers then wait for the end of the pass, and share a system call */
     uint64_t passes;    /* over a network */
     opal_link_t busy_peers;
@@ -90,7 +91,11 @@ typedef struct ompi_p2p {
 
 extern OPAL_HIDDEN ompi_p2p_t ompi_p2p;
 
-enum { OMPI_SHORTCUTS_PER_PASS = 256 };
+enum {
+    OMPI_SHORTCUTS_PER_PASS = 256,
+    /* One pass sends at most this many pieces to a peer, so that other work is not put off for long. */
+    OMPI_FRAMES_PER_PASS = 64,
+};
 
 static inline ompi_header_t ompi_header_of_envelope(ompi_envelope_t envelope)
 {

@@ -104,7 +104,6 @@ for my $case (@CASES) {
 my $threads  = start(qw(mpirun -n 2),                   $stuck, qw(threads faulty));
 my $kept     = start(qw(mpirun -n 3 --deadlock=report), $stuck, qw(announced faulty));
 my $ignored  = start(qw(mpirun -n 2 --deadlock ignore), $stuck, qw(ring faulty));
-my $stopped  = start(qw(mpirun -n 2),                   $stuck, qw(announced faulty));
 my $unheard  = start(qw(mpirun -n 1),                   $stuck, qw(signal faulty));
 my %innocent = (
     'a request that a signal will finish' => start(qw(mpirun -n 1),   $stuck, qw(signal correct)),
@@ -149,8 +148,11 @@ write_file('go', '');
 is output_of(finish($innocent{$_})) =~ s/ready \d+\|?//gr, '', "$_ is no deadlock" for sort keys %innocent;
 is finish($watched)->{status}, 0, 'a job outlives SIGUSR1';
 
-my ($victim) = ready_pids($stopped, 2);
 my ($reported) = ready_pids($kept, 3);
+
+# Started only now, so that its deadlock is not proved before the signal.
+my $stopped = start(qw(mpirun -n 2), $stuck, qw(announced faulty));
+my ($victim) = ready_pids($stopped, 2);
 sleep 0.3;
 kill 'STOP', $victim;
 wait_until(sub () { -s $kept->{err} });

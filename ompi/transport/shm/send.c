@@ -6,8 +6,12 @@
 enum {
     /* A sender this busy takes a private ring, where there are too few for all. */
     FRAMES_BEFORE_RING = 64,
-    /* Pieces in one queue hold at most half the pool, so that a receiver outside MPI starves no other. */
+    /* Long pieces in one queue fill at most half the pool, which leaves room for others if its reader is outside MPI.
+     */
     PIECES_IN_FLIGHT = 64,
+    /* Ranks that take turns would fill every queue before any is read. Changing turns costs less than leaving the
+     * caches, so their long messages go a few pieces at a time. */
+    CROWDED_PIECES_IN_FLIGHT = 8,
     /* A message is cut into about this many pieces, within these sizes: small ones start the second copy sooner, and
      * large ones spend less on frames and fences. */
     PIECES_PER_MESSAGE = 4,
@@ -128,11 +132,17 @@ ompi_cell_t *ompi_shm_claim_slowly(ompi_shm_link_t *link)
     return ompi_queue_cell(link->queue, link->position++);
 }
 
+static uint64_t most_in_flight(int64_t message_size)
+{
+    const bool is_long = message_size > (int64_t)PIECES_PER_MESSAGE * LONGEST_PIECE;
+    return ompi_segment.crowded && is_long ? CROWDED_PIECES_IN_FLIGHT : PIECES_IN_FLIGHT;
+}
+
 /* Whether a claim would succeed now. A payload is copied before its cell is claimed, because a claimed cell holds up
  * the inbox; this saves most copies that would be in vain. */
-static bool has_room(ompi_shm_link_t *link, size_t length)
+static bool has_room(ompi_shm_link_t *link, size_t length, int64_t message_size)
 {
-    if (length >= SHORTEST_PIECE && !is_within(link, link->position, PIECES_IN_FLIGHT)) {
+    if (length >= SHORTEST_PIECE && !is_within(link, link->position, most_in_flight(message_size))) {
         return false;
     }
     const uint64_t next =
@@ -248,7 +258,7 @@ bool ompi_shm_send_whole(ompi_shm_link_t *link, uint8_t type, ompi_header_t head
     if (length <= OMPI_FRAME_SMALL) {
         return send_in_cell(link, type, header, data, 0, length);
     }
-    if (!has_room(link, length)) {
+    if (!has_room(link, length, data->bytes)) {
         return false;
     }
     if (send_in_spare(link, type, header, data, 0, length)) {
@@ -270,7 +280,7 @@ static size_t piece_size(int64_t message_size)
 bool ompi_shm_has_room_for_pieces(ompi_shm_link_t *link, int64_t bytes)
 {
     const size_t piece = piece_size(bytes);
-    return is_within(link, link->position + ((size_t)bytes + piece - 1) / piece, PIECES_IN_FLIGHT);
+    return is_within(link, link->position + ((size_t)bytes + piece - 1) / piece, most_in_flight(bytes));
 }
 
 /* Whether the pool has had no room for longer than receivers that are in MPI take to make some. */
@@ -293,7 +303,7 @@ size_t ompi_shm_send_piece(ompi_shm_link_t *link, uint8_t type, ompi_header_t he
     if (length <= OMPI_FRAME_SMALL) {
         return send_in_cell(link, type, header, data, offset, (size_t)length) ? (size_t)length : 0;
     }
-    if (!has_room(link, (size_t)length)) {
+    if (!has_room(link, (size_t)length, data->bytes)) {
         return 0;
     }
     const size_t piece = OPAL_MIN((size_t)length, piece_size(data->bytes));

@@ -28,7 +28,8 @@ OPAL_INLINE ompi_cell_t *ompi_queue_cell(ompi_queue_t *queue, uint64_t position)
     return &queue->cells[step * (step + 1) / 2 % OMPI_QUEUE_CELLS];
 }
 
-/* A reader reports how far it has come only this often, since a sender that waits for room keeps taking that line. */
+/* A reader reports how far it has come only this often, since a sender that waits for room keeps taking that line.
+ * On a crowded node it reports every cell, since senders there wait for fewer. */
 enum { OMPI_CELLS_PER_REPORT = 16 };
 
 typedef struct ompi_reader {
@@ -248,7 +249,7 @@ OPAL_INLINE void ompi_shm_consume(ompi_reader_t *reader, const ompi_cell_t *cell
         reader->shuttle = NULL;
     } else {
         reader->next = ompi_queue_cell(reader->queue, ++reader->position);
-        if (reader->position % OMPI_CELLS_PER_REPORT == 0) {
+        if (reader->position % OMPI_CELLS_PER_REPORT == 0 || ompi_segment.crowded) {
             /* Release: our reads of the cells come before their next writers' stores. */
             atomic_store_explicit(&reader->queue->consumed, reader->position, memory_order_release);
         }

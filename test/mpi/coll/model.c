@@ -1,6 +1,7 @@
 /* Every collective gives what a naive model does: in each form and width, in place, with seeded sizes, roots and
  * layouts, on whole, shuffled and partial communicators and on intercommunicators, and with each algorithm.
  * ranks: 1 2 3 5 17 8
+ * also: OSPREY_BOARD_AFTER=0 HWLOC_SYNTHETIC="core:8 pu:1"
  * also: FORCE=0 OSPREY_BOARD_AFTER=0
  * also: FORCE=1
  * also: FORCE=2
