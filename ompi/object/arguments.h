@@ -33,7 +33,7 @@ typedef struct ompi_callback {
 } ompi_callback_t;
 
 /* Where an adapter finds the function that it is to call. */
-extern _Thread_local ompi_function_t *ompi_callback_adapted;
+extern _Thread_local ompi_function_t *ompi_callback_adapted __attribute__((tls_model("initial-exec")));
 
 /* What to call for `callback`. No other callback may run between this and that call. */
 static inline ompi_function_t *ompi_callback_target(ompi_callback_t callback)

@@ -6,7 +6,7 @@
 #include "ompi/object/arguments.h"
 #include "ompi/object/error.h"
 
-_Thread_local ompi_function_t *ompi_callback_adapted;
+_Thread_local ompi_function_t *ompi_callback_adapted __attribute__((tls_model("initial-exec")));
 
 int ompi_object_init(ompi_object_t *object, const ompi_object_class_t *class)
 {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "ompi/request/idle.h"
+#include "ompi/request/request.h"
 #include "opal/sys/clock.h"
 #include "opal/sys/thread.h"
 #include "opal/topo/topo.h"
@@ -205,14 +206,26 @@ static inline void describe_if_asked(bool waits)
     }
 }
 
+/* Requests that have just completed are mostly followed by new ones, which need the other ranks to run. */
+static bool is_time_to_yield(void)
+{
+    static unsigned fruitless;
+    static uint64_t completions;
+    if (completions == ompi_request_completions && ++fruitless < TESTS_PER_YIELD) {
+        return false;
+    }
+    fruitless = 0;
+    completions = ompi_request_completions;
+    return true;
+}
+
 void ompi_progress_test(void)
 {
     if (make_pass()) {
         return;
     }
     describe_if_asked(false);
-    static unsigned fruitless;
-    if (ompi_progress_state.yields && ++fruitless % TESTS_PER_YIELD == 0) {
+    if (ompi_progress_state.yields && is_time_to_yield()) {
         stand_aside(true);
     }
 }
