@@ -17,13 +17,13 @@ typedef struct ompi_delivery {
 } ompi_delivery_t;
 
 typedef struct ompi_batch {
+    opal_link_t link; /* among the spare ones; first, so that Memcheck sees them as reachable */
     ompi_letter_t letter;
     size_t capacity;   /* for the records and their reply */
     size_t chosen_for; /* the length for which its kind of store was chosen, or 0 */
     ompi_delivery_t *deliveries;
     size_t delivery_count;
     size_t delivery_capacity;
-    opal_link_t link; /* among the spare ones */
     /* Between nodes: */
     ompi_trailer_t trailer;
     ompi_transfer_t send;
