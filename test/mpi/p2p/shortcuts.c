@@ -57,6 +57,19 @@ TEST(buffered_sends_beyond_what_shared_memory_holds_are_copied)
     free(space);
 }
 
+TEST(a_long_buffered_send_to_oneself_keeps_its_room_until_received)
+{
+    enum { SIZE = 100000 };
+    int size = SIZE + MPI_BSEND_OVERHEAD;
+    void *space = malloc((size_t)size);
+    MPI_Buffer_attach(space, size);
+    MPI_Bsend(outgoing, SIZE, MPI_BYTE, 0, 0, MPI_COMM_SELF);
+    CHECK_ERROR(MPI_Bsend(outgoing, SIZE, MPI_BYTE, 0, 0, MPI_COMM_SELF), MPI_ERR_BUFFER);
+    MPI_Recv(incoming, SIZE, MPI_BYTE, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    MPI_Buffer_detach(&space, &size);
+    free(space);
+}
+
 TEST(long_messages_that_cross_arrive_whatever_their_lengths)
 {
     for (uint64_t key = 0; key < 24; key++) {
