@@ -49,6 +49,12 @@ static void destroy(ompi_object_t *object)
 
 static const ompi_object_class_t comm_class = {.kind = OMPI_KIND_COMM, .destroy = destroy};
 
+static bool is_strided_in_job(const ompi_group_t *group)
+{
+    return group->indices == NULL && group->size > 0 &&
+           OPAL_MAX(group->first, ompi_group_index(group, group->size - 1)) < orte_job.size;
+}
+
 /* Fills in all but the header. */
 static void set_up(ompi_comm_t *comm, ompi_block_t block, ompi_group_t *local_group, ompi_group_t *remote_group)
 {
@@ -59,6 +65,8 @@ static void set_up(ompi_comm_t *comm, ompi_block_t block, ompi_group_t *local_gr
     comm->rank = local_group->rank;
     comm->size = local_group->size;
     comm->remote_size = remote_group->size;
+    comm->first_peer = is_strided_in_job(remote_group) ? ompi_group_member(remote_group, 0) : NULL;
+    comm->peer_step = remote_group->stride * (ptrdiff_t)sizeof(ompi_proc_t);
     comm->is_inter = local_group != remote_group;
     comm->orphans = 0;
     comm->is_disconnected = false;

@@ -23,6 +23,10 @@ struct ompi_comm {
     bool is_inter;
     bool is_disconnected; /* its end may end the connection to processes of other jobs */
     uint8_t assertions;   /* one bit for each hint that hints.c knows */
+    /* Remote rank r is `peer_step` * r bytes from `first_peer`, which saves each message a chain of three loads. NULL
+     * unless the remote group is evenly spaced within this job. */
+    ompi_proc_t *first_peer;
+    ptrdiff_t peer_step;
     uint64_t context;
     /* Remote rank r receives on context + context_offsets[r], modulo 2^64. NULL if all offsets are 0. */
     const uint64_t *context_offsets;
@@ -37,7 +41,8 @@ extern OPAL_HIDDEN ompi_comm_t *ompi_comm_parent;
 
 static inline ompi_proc_t *ompi_comm_peer(const ompi_comm_t *comm, int rank)
 {
-    return ompi_group_member(comm->remote_group, rank);
+    return OPAL_LIKELY(comm->first_peer != NULL) ? (ompi_proc_t *)((char *)comm->first_peer + rank * comm->peer_step)
+                                                 : ompi_group_member(comm->remote_group, rank);
 }
 
 static inline uint64_t ompi_comm_context_at(const ompi_comm_t *comm, int rank)

@@ -15,6 +15,9 @@ typedef struct ompi_data {
     int64_t bytes; /* count * type->size */
 } ompi_data_t;
 
+/* A copy for a call that is not inlined. Only then does a binding's own struct have to exist in memory. */
+#define OMPI_DATA_COPY(data) (&(ompi_data_t){(data)->base, (data)->count, (data)->type, (data)->bytes})
+
 static inline ompi_data_t ompi_data_of(const void *base, int64_t count, ompi_datatype_t *type)
 {
     return (ompi_data_t){(void *)base, count, type, count * type->size};

@@ -103,7 +103,7 @@ void ompi_datatype_init(void);
 /* The object of a constant such as MPI_BYTE. */
 static inline ompi_datatype_t *ompi_datatype_predefined(MPI_Datatype handle)
 {
-    return ompi_handle_slot((uint32_t)(uintptr_t)handle)->item;
+    return ompi_handle_predefined(handle);
 }
 
 /* Gives the type its layout, unless it has one. */

@@ -1,4 +1,5 @@
-/* The processes that this one knows of. A process's index never changes; in this job it equals the rank. */
+/* The processes that this one knows of. A process's index never changes; in this job it equals the rank,
+ * and the processes form one array. */
 #ifndef OMPI_GROUP_PROC_H
 #define OMPI_GROUP_PROC_H
 

@@ -27,11 +27,11 @@ ompi_slot_t *ompi_handle_new_slot(void)
         }
     }
     ompi_slot_t *slot = ompi_handle_slot(slots_used);
-    slot->handle = ompi_handle_successor(slots_used++);
+    slot->key = ompi_handle_key(ompi_handle_successor(slots_used++), OMPI_KIND_NONE);
     return slot;
 }
 
 void ompi_handle_open_predefined(uint32_t handle, ompi_kind_t kind, void *item)
 {
-    ompi_handle_first_slots[handle] = (ompi_slot_t){.handle = handle, .kind = kind, .item = item};
+    ompi_handle_first_slots[handle] = (ompi_slot_t){.key = ompi_handle_key(handle, kind), .item = item};
 }

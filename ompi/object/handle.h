@@ -29,6 +29,8 @@ typedef enum {
     OMPI_KIND_INCOMING,
 } ompi_kind_t;
 
+enum { OMPI_KINDS = OMPI_KIND_INCOMING + 1 };
+
 enum {
     OMPI_HANDLE_SLOT_BITS = 24,
     OMPI_HANDLE_CHUNK_SLOTS = 4096,
@@ -37,13 +39,24 @@ enum {
 };
 
 typedef struct ompi_slot {
-    uint32_t handle;
-    uint32_t kind;
+    uint64_t key; /* the handle and the kind, which one comparison checks: see ompi_handle_key */
     union {
         void *item;
         struct ompi_slot *next_free;
     };
 } ompi_slot_t;
+
+_Static_assert(sizeof(ompi_slot_t) == OMPI_KINDS, "a key's low bits are also the distance to its slot");
+
+static inline uint64_t ompi_handle_key(uintptr_t handle, ompi_kind_t kind)
+{
+    return (uint64_t)handle * OMPI_KINDS + kind;
+}
+
+static inline ompi_kind_t ompi_slot_kind(const ompi_slot_t *slot)
+{
+    return (ompi_kind_t)(slot->key % OMPI_KINDS);
+}
 
 extern OPAL_HIDDEN ompi_slot_t *ompi_handle_chunks[OMPI_HANDLE_CHUNKS];
 
@@ -59,17 +72,32 @@ static inline ompi_slot_t *ompi_handle_slot(uint32_t handle)
     return &ompi_handle_chunks[handle / OMPI_HANDLE_CHUNK_SLOTS % OMPI_HANDLE_CHUNKS][handle % OMPI_HANDLE_CHUNK_SLOTS];
 }
 
-/* What `handle` names, or NULL if it is garbage, stale or of another kind. */
-static inline void *ompi_handle_find(uintptr_t handle, ompi_kind_t kind)
+/* What a constant such as MPI_BYTE names. */
+static inline void *ompi_handle_predefined(const void *handle)
 {
-    const ompi_slot_t *slot = &ompi_handle_first_slots[handle % OMPI_HANDLE_FIRST_SLOTS];
-    if (OPAL_UNLIKELY(slot->handle != handle)) {
+    return ompi_handle_first_slots[(uintptr_t)handle].item;
+}
+
+/* What `handle` names, or NULL if it is garbage, stale or of another kind. */
+OPAL_INLINE void *ompi_handle_find(uintptr_t handle, ompi_kind_t kind)
+{
+    const uint64_t key = ompi_handle_key(handle, kind);
+    const size_t distance = ompi_handle_key(handle, OMPI_KIND_NONE) % sizeof ompi_handle_first_slots;
+    const ompi_slot_t *slot = (const ompi_slot_t *)((const char *)ompi_handle_first_slots + distance);
+    if (OPAL_UNLIKELY(slot->key != key)) {
         const ompi_slot_t *chunk = ompi_handle_chunks[handle / OMPI_HANDLE_CHUNK_SLOTS % OMPI_HANDLE_CHUNKS];
-        if (chunk == NULL || (slot = &chunk[handle % OMPI_HANDLE_CHUNK_SLOTS])->handle != handle) {
+        if (chunk == NULL || (slot = &chunk[handle % OMPI_HANDLE_CHUNK_SLOTS])->key != key) {
             return NULL;
         }
     }
-    return OPAL_LIKELY(slot->kind == kind) ? slot->item : NULL;
+    OPAL_ASSUME(slot->item != NULL);
+    return slot->item;
+}
+
+/* Decides which lookups an open handle answers. */
+static inline void ompi_handle_set_kind(uint32_t handle, ompi_kind_t kind)
+{
+    ompi_handle_slot(handle)->key = ompi_handle_key(handle, kind);
 }
 
 extern OPAL_HIDDEN ompi_slot_t *ompi_handle_free_slots;
@@ -86,9 +114,11 @@ OPAL_MUST_CHECK static inline uint32_t ompi_handle_open(ompi_kind_t kind, void *
     } else if ((slot = ompi_handle_new_slot()) == NULL) {
         return 0;
     }
-    slot->kind = kind;
+    const uint32_t handle = (uint32_t)(slot->key / OMPI_KINDS);
+    OPAL_ASSUME(handle != 0);
+    slot->key += kind;
     slot->item = item;
-    return slot->handle;
+    return handle;
 }
 
 void ompi_handle_open_predefined(uint32_t handle, ompi_kind_t kind, void *item);
@@ -104,12 +134,12 @@ static inline uint32_t ompi_handle_successor(uint32_t handle)
 static inline void ompi_handle_close(uint32_t handle)
 {
     ompi_slot_t *slot = ompi_handle_slot(handle);
-    slot->kind = OMPI_KIND_NONE;
-    slot->item = NULL;
     if (OPAL_LIKELY(handle >= OMPI_HANDLE_CHUNK_SLOTS)) {
-        slot->handle = ompi_handle_successor(handle);
-        slot->next_free = ompi_handle_free_slots;
+        *slot = (ompi_slot_t){ompi_handle_key(ompi_handle_successor(handle), OMPI_KIND_NONE),
+                              .next_free = ompi_handle_free_slots};
         ompi_handle_free_slots = slot;
+    } else {
+        *slot = (ompi_slot_t){0};
     }
 }
 

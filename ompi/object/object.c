@@ -40,7 +40,7 @@ void *ompi_object_export(ompi_object_t *object)
         /* Users need not free predefined handles, so theirs are not counted. */
         object->references--;
     } else if (object->exports++ == 0) {
-        ompi_handle_slot(object->handle)->kind = object->class->kind;
+        ompi_handle_set_kind(object->handle, object->class->kind);
     }
     return ompi_handle_to_user(object->handle);
 }
@@ -51,7 +51,7 @@ void ompi_object_revoke(ompi_object_t *object)
         return;
     }
     if (--object->exports == 0) {
-        ompi_handle_slot(object->handle)->kind = OMPI_KIND_NONE;
+        ompi_handle_set_kind(object->handle, OMPI_KIND_NONE);
     }
     ompi_object_release(object);
 }

@@ -12,7 +12,7 @@ static inline void *ompi_handle_search(ompi_kind_t kind, bool (*is_wanted)(void 
     for (int chunk = 0; chunk < OMPI_HANDLE_CHUNKS && ompi_handle_chunks[chunk] != NULL; chunk++) {
         for (int index = 0; index < OMPI_HANDLE_CHUNK_SLOTS; index++) {
             const ompi_slot_t *slot = &ompi_handle_chunks[chunk][index];
-            if (slot->kind == kind && slot->item != NULL && is_wanted(slot->item, argument)) {
+            if (ompi_slot_kind(slot) == kind && slot->item != NULL && is_wanted(slot->item, argument)) {
                 return slot->item;
             }
         }

@@ -41,7 +41,7 @@ void ompi_op_init(void);
 /* The object of a constant such as MPI_SUM. */
 static inline ompi_op_t *ompi_op_predefined(MPI_Op handle)
 {
-    return ompi_handle_slot((uint32_t)(uintptr_t)handle)->item;
+    return ompi_handle_predefined(handle);
 }
 
 /* The kernel for the packed stream of `type`, whose elements take `*element_size` bytes there. NULL for a user's

@@ -155,24 +155,22 @@ void ompi_incoming_accept(ompi_transfer_t *transfer, ompi_message_t *message)
     ompi_unexpected_free(message);
 }
 
-void ompi_incoming_start(ompi_transfer_t *transfer, ompi_envelope_t wanted)
+bool ompi_incoming_take_early(ompi_transfer_t *transfer, ompi_envelope_t wanted)
 {
-    ompi_request_begin(&transfer->request);
     ompi_message_t *message = ompi_unexpected_find(wanted);
-    if (message != NULL) {
-        ompi_match_remove_arrival(&ompi_p2p.match, &message->arrival);
-        ompi_incoming_accept(transfer, message);
-    } else {
-        transfer->stage = OMPI_STAGE_POSTED;
-        transfer->entry.envelope = wanted;
-        ompi_match_post(&ompi_p2p.match, &transfer->entry);
+    if (message == NULL) {
+        return false;
     }
+    ompi_match_remove_arrival(&ompi_p2p.match, &message->arrival);
+    ompi_incoming_accept(transfer, message);
+    return true;
 }
 
 void ompi_transfer_recv(ompi_transfer_t *transfer, const ompi_data_t *data, ompi_envelope_t envelope, ompi_sink_t *sink)
 {
     ompi_data_assign(&transfer->data, data);
     transfer->sink = sink;
+    ompi_request_begin(&transfer->request);
     ompi_incoming_start(transfer, envelope);
 }
 
@@ -188,7 +186,7 @@ bool ompi_transfer_cancel_recv(ompi_transfer_t *transfer)
     return true;
 }
 
-static ompi_transfer_t *take_posted(ompi_envelope_t envelope)
+OPAL_INLINE ompi_transfer_t *take_posted(ompi_envelope_t envelope)
 {
     ompi_entry_t *entry = ompi_match_take_posted(&ompi_p2p.match, envelope);
     return entry != NULL ? OPAL_CONTAINER_OF(entry, ompi_transfer_t, entry) : NULL;
@@ -317,17 +315,27 @@ static bool on_data(ompi_peer_t *peer, ompi_header_t header, const void *payload
     return is_more_wanted();
 }
 
+static bool withdraw(opal_link_t *link, ompi_peer_t *peer, ompi_header_t header)
+{
+    ompi_message_t *message = OPAL_CONTAINER_OF(link, ompi_message_t, arrival.link);
+    if (message->peer != peer || message->send_id != ompi_header_send_id(header) || message == peer->arriving_message) {
+        return false;
+    }
+    ompi_match_remove_arrival(&ompi_p2p.match, &message->arrival);
+    ompi_unexpected_free(message);
+    ompi_outgoing_control(peer, OMPI_FRAME_CANCELLED, header);
+    return true;
+}
+
+/* Programs cancel in the order in which they sent, or in the opposite one, so the search starts at both ends. */
 static OPAL_COLD void on_cancel(ompi_peer_t *peer, ompi_header_t header)
 {
-    OPAL_LIST_FOR_EACH (link, &ompi_p2p.match.arrivals) {
-        ompi_message_t *message = OPAL_CONTAINER_OF(link, ompi_message_t, arrival.link);
-        if (message->peer == peer && message->send_id == ompi_header_send_id(header) &&
-            message != peer->arriving_message) {
-            ompi_match_remove_arrival(&ompi_p2p.match, &message->arrival);
-            ompi_unexpected_free(message);
-            ompi_outgoing_control(peer, OMPI_FRAME_CANCELLED, header);
-            return;
-        }
+    opal_link_t *const list = &ompi_p2p.match.arrivals;
+    opal_link_t *older = list->next;
+    opal_link_t *newer = list->previous;
+    while (older != list && !withdraw(older, peer, header) && !withdraw(newer, peer, header)) {
+        older = older->next;
+        newer = newer->previous;
     }
 }
 

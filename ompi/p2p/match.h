@@ -91,7 +91,7 @@ static inline void ompi_match_unpost(ompi_match_t *match, ompi_entry_t *entry)
 }
 
 /* Removes and returns the oldest posted receive that accepts `envelope`, or NULL. */
-static inline ompi_entry_t *ompi_match_take_posted(ompi_match_t *match, ompi_envelope_t envelope)
+OPAL_INLINE ompi_entry_t *ompi_match_take_posted(ompi_match_t *match, ompi_envelope_t envelope)
 {
     if (match->posted_count == 0) {
         return NULL;

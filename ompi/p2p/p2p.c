@@ -1,23 +1,10 @@
 /* Single sends and receives: blocking ones on the stack, the others as requests. */
 #include "ompi/p2p/p2p.h"
 
-#include <stdlib.h>
-
 #include "ompi/datatype/defined.h"
 #include "ompi/p2p/buffer.h"
 
-/* A user's request for one transfer. Its owner is the communicator. */
-typedef struct {
-    ompi_transfer_t transfer;
-    int rank;
-    int tag;
-    ompi_mode_t mode;
-} operation_t;
-
-enum { MOST_RECYCLED = 4096 };
-
-static operation_t *recycled[MOST_RECYCLED];
-static size_t recycled_count;
+ompi_recycled_requests_t ompi_recycled_requests;
 
 static void complete_at_once(ompi_transfer_t *transfer, int source)
 {
@@ -42,14 +29,9 @@ void ompi_send_begin(ompi_transfer_t *transfer, int dest, int tag, const ompi_co
     ompi_outgoing_start(transfer, ompi_comm_peer(comm, dest), ompi_envelope_to(comm, OMPI_LANE_USER, dest, tag), flags);
 }
 
-void ompi_recv_begin(ompi_transfer_t *transfer, int source, int tag, const ompi_comm_t *comm)
+void ompi_recv_nothing(ompi_transfer_t *transfer)
 {
-    transfer->sink = NULL;
-    if (OPAL_UNLIKELY(source == MPI_PROC_NULL)) {
-        complete_at_once(transfer, MPI_PROC_NULL);
-    } else {
-        ompi_incoming_start(transfer, ompi_envelope_from(comm, OMPI_LANE_USER, source, tag));
-    }
+    complete_at_once(transfer, MPI_PROC_NULL);
 }
 
 int ompi_transfer_wait(ompi_transfer_t *transfer, MPI_Status *status)
@@ -86,27 +68,15 @@ int ompi_recv_slowly(const ompi_data_t *data, int source, int tag, ompi_comm_t *
     return ompi_transfer_wait(&transfer, status);
 }
 
-static void recycle(operation_t *operation)
-{
-    if (recycled_count < MOST_RECYCLED) {
-        recycled[recycled_count++] = operation;
-    } else {
-        free(operation);
-    }
-}
-
 static int destroy(ompi_request_t *request)
 {
-    operation_t *operation = (operation_t *)request;
-    ompi_object_release(&operation->transfer.data.type->object);
-    ompi_request_close(request);
-    recycle(operation);
+    ompi_message_request_close((ompi_message_request_t *)request);
     return MPI_SUCCESS;
 }
 
 static int start_send(ompi_request_t *request)
 {
-    operation_t *operation = (operation_t *)request;
+    ompi_message_request_t *operation = (ompi_message_request_t *)request;
     ompi_transfer_t *transfer = &operation->transfer;
     ompi_comm_t *comm = (ompi_comm_t *)request->owner;
     if (operation->mode == OMPI_MODE_BUFFERED) {
@@ -126,7 +96,7 @@ static int start_send(ompi_request_t *request)
 
 static int start_recv(ompi_request_t *request)
 {
-    operation_t *operation = (operation_t *)request;
+    ompi_message_request_t *operation = (ompi_message_request_t *)request;
     ompi_recv_begin(&operation->transfer, operation->rank, operation->tag, (const ompi_comm_t *)request->owner);
     return MPI_SUCCESS;
 }
@@ -145,26 +115,8 @@ static int cancel_recv(ompi_request_t *request)
 
 static const ompi_request_class_t send_class = {
     .destroy = destroy, .start = start_send, .cancel = cancel_send, .may_be_orphaned = true};
-static const ompi_request_class_t recv_class = {
+const ompi_request_class_t ompi_recv_class = {
     .destroy = destroy, .start = start_recv, .cancel = cancel_recv, .may_be_orphaned = true};
-
-OPAL_INLINE int open_operation(const ompi_request_class_t *class, ompi_form_t form, const ompi_data_t *data,
-                               ompi_comm_t *comm, operation_t **operation_out)
-{
-    operation_t *operation = recycled_count > 0 ? recycled[--recycled_count] : malloc(sizeof *operation);
-    if (operation == NULL) {
-        return ompi_error_no_memory();
-    }
-    const int err = ompi_request_open(&operation->transfer.request, class, form, OMPI_OBJECT(comm));
-    if (err != MPI_SUCCESS) {
-        recycle(operation);
-        return err;
-    }
-    ompi_data_assign(&operation->transfer.data, data);
-    ompi_object_retain(&data->type->object);
-    *operation_out = operation;
-    return MPI_SUCCESS;
-}
 
 int ompi_send_request(const ompi_data_t *data, int dest, int tag, ompi_comm_t *comm, ompi_mode_t mode, ompi_form_t form,
                       ompi_request_t **request_out)
@@ -173,8 +125,8 @@ int ompi_send_request(const ompi_data_t *data, int dest, int tag, ompi_comm_t *c
         *request_out = &ompi_request_done;
         return ompi_buffer_send(data, dest, tag, comm);
     }
-    operation_t *operation = NULL;
-    const int err = open_operation(&send_class, form, data, comm, &operation);
+    ompi_message_request_t *operation = NULL;
+    const int err = ompi_message_request_open(&send_class, form, data, comm, &operation);
     if (err != MPI_SUCCESS) {
         return err;
     }
@@ -185,28 +137,10 @@ int ompi_send_request(const ompi_data_t *data, int dest, int tag, ompi_comm_t *c
     return form == OMPI_NONBLOCKING ? start_send(*request_out) : MPI_SUCCESS;
 }
 
-int ompi_recv_request(const ompi_data_t *data, int source, int tag, ompi_comm_t *comm, ompi_form_t form,
-                      ompi_request_t **request_out)
-{
-    operation_t *operation = NULL;
-    const int err = open_operation(&recv_class, form, data, comm, &operation);
-    if (err != MPI_SUCCESS) {
-        return err;
-    }
-    if (form == OMPI_NONBLOCKING) {
-        ompi_recv_begin(&operation->transfer, source, tag, comm);
-    } else {
-        operation->rank = source;
-        operation->tag = tag;
-    }
-    *request_out = &operation->transfer.request;
-    return MPI_SUCCESS;
-}
-
 int ompi_recv_open(const ompi_data_t *data, ompi_comm_t *comm, ompi_transfer_t **transfer_out)
 {
-    operation_t *operation = NULL;
-    const int err = open_operation(&recv_class, OMPI_NONBLOCKING, data, comm, &operation);
+    ompi_message_request_t *operation = NULL;
+    const int err = ompi_message_request_open(&ompi_recv_class, OMPI_NONBLOCKING, data, comm, &operation);
     if (err == MPI_SUCCESS) {
         *transfer_out = &operation->transfer;
     }

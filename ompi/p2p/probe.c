@@ -60,7 +60,7 @@ int ompi_recv_matched(const ompi_data_t *data, MPI_Message *handle, MPI_Status *
     }
     ompi_data_assign(&transfer->data, data);
     if (matched == NULL) {
-        ompi_recv_begin(transfer, MPI_PROC_NULL, MPI_ANY_TAG, NULL);
+        ompi_recv_nothing(transfer);
     } else {
         transfer->sink = NULL;
         ompi_request_begin(&transfer->request);

@@ -164,7 +164,8 @@ OPAL_INLINE bool ompi_outgoing_try(const ompi_data_t *data, const ompi_proc_t *t
     if (OPAL_LIKELY(data->bytes <= OMPI_FRAME_SMALL && data->type->dense)) {
         return ompi_shm_send_small(&peer->shm, OMPI_FRAME_WHOLE, header, ompi_data_start(data), (size_t)data->bytes);
     }
-    return data->bytes <= OMPI_SHM_WHOLE && ompi_shm_send_whole(&peer->shm, OMPI_FRAME_WHOLE, header, data);
+    return data->bytes <= OMPI_SHM_WHOLE &&
+           ompi_shm_send_whole(&peer->shm, OMPI_FRAME_WHOLE, header, OMPI_DATA_COPY(data));
 }
 
 /* incoming.c */
@@ -172,8 +173,18 @@ OPAL_INLINE bool ompi_outgoing_try(const ompi_data_t *data, const ompi_proc_t *t
 bool ompi_incoming_deliver(ompi_proc_t *from, uint8_t type, ompi_header_t header, const void *payload, size_t length);
 void *ompi_incoming_place(ompi_proc_t *from, uint8_t type, ompi_header_t header, size_t length);
 
-/* Begins a receive whose `data` and `sink` are set. */
-void ompi_incoming_start(ompi_transfer_t *transfer, ompi_envelope_t wanted);
+/* Gives a receive that has been begun the oldest early message that it accepts. Returns whether there was one. */
+bool ompi_incoming_take_early(ompi_transfer_t *transfer, ompi_envelope_t wanted);
+
+/* Matches or posts a receive that has been begun, and whose `data` and `sink` are set. */
+OPAL_INLINE void ompi_incoming_start(ompi_transfer_t *transfer, ompi_envelope_t wanted)
+{
+    if (OPAL_LIKELY(ompi_p2p.match.arrival_count == 0) || !ompi_incoming_take_early(transfer, wanted)) {
+        transfer->stage = OMPI_STAGE_POSTED;
+        transfer->entry.envelope = wanted;
+        ompi_match_post(&ompi_p2p.match, &transfer->entry);
+    }
+}
 
 /* Gives such a receive, which has been begun, a message that is in no queue, and frees the message. */
 void ompi_incoming_accept(ompi_transfer_t *transfer, ompi_message_t *message);

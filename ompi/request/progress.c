@@ -25,9 +25,8 @@ enum {
     /* Tasks that watch a clock, and memory that users write without ringing, are looked at this often. */
     LONGEST_SLEEP_NS = 50 * 1000 * 1000,
     NS_PER_MICROSECOND = 1000,
-    /* A rank that begins this many waits within this time is bound by communication, and looks where it runs. */
-    WAITS_PER_LOOK = 8,
-    FREQUENT_WAITS_NS = 4 * 1000 * 1000,
+    /* A rank that waits again within this time is bound by communication. */
+    FREQUENT_WAITS_NS = 1000 * 1000,
     /* After a move it stays put for this many times as long as the move took, in case that processor is taken. */
     MOVE_PATIENCE = 32,
     /* Programs also test between small pieces of work. This many tests take a third of the time of one yield. */
@@ -176,12 +175,17 @@ bool ompi_progress(void)
  * exchange half as slow again. So a rank that waits often moves itself to its share, and stays unbound there. */
 static OPAL_NOINLINE void spread_out(void)
 {
+    static int share = -1;
     static int64_t last_look;
     static int64_t next_move;
+    if (sched_getcpu() == share) {
+        return;
+    }
     const int64_t now = opal_clock_ns();
     const bool waits_often = now - last_look < FREQUENT_WAITS_NS;
     last_look = now;
-    if (waits_often && now >= next_move && opal_topo_visit(orte_job.local_rank, orte_job.local_size)) {
+    if (waits_often && now >= next_move) {
+        share = opal_topo_visit(orte_job.local_rank, orte_job.local_size);
         next_move = now + (opal_clock_ns() - now) * MOVE_PATIENCE;
     }
 }
@@ -226,6 +230,7 @@ void ompi_progress_test(void)
     }
     describe_if_asked(false);
     if (ompi_progress_state.yields && is_time_to_yield()) {
+        spread_out();
         stand_aside(true);
     }
 }
@@ -294,8 +299,7 @@ void ompi_wait_step(ompi_wait_t *wait)
     } else if (++wait->idle_passes % (ompi_progress_state.yields ? 2 : PASSES_PER_CLOCK_READING) == 0) {
         idle_by_the_clock(wait);
     } else {
-        static unsigned waits;
-        if (ompi_progress_state.yields && wait->idle_passes == 1 && ++waits % WAITS_PER_LOOK == 0) {
+        if (ompi_progress_state.yields && wait->idle_passes == 1) {
             spread_out();
         }
         stand_aside(ompi_progress_state.yields);

@@ -86,7 +86,7 @@ int ompi_checker_finalize(ompi_comm_t *world, bool is_last_user)
     for (int chunk = 1; is_last_user && chunk < OMPI_HANDLE_CHUNKS && ompi_handle_chunks[chunk] != NULL; chunk++) {
         for (int index = 0; index < OMPI_HANDLE_CHUNK_SLOTS; index++) {
             const ompi_slot_t *slot = &ompi_handle_chunks[chunk][index];
-            ompi_transfer_t *send = slot->kind == OMPI_KIND_OUTGOING ? slot->item : NULL;
+            ompi_transfer_t *send = ompi_slot_kind(slot) == OMPI_KIND_OUTGOING ? slot->item : NULL;
             if (send != NULL && (send->flags & OMPI_SEND_CHECKED) != 0 && send->peer->proc->job == orte_job.id) {
                 withdraw(send, &list);
             }

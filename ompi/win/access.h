@@ -27,8 +27,7 @@ int ompi_win_get_accumulate_any(const ompi_data_t *origin, const ompi_data_t *re
 int ompi_win_compare_and_swap_any(const void *origin, const void *compare, void *result, ompi_datatype_t *type,
                                   int rank, int64_t displacement, ompi_win_t *win);
 
-/* Copies for a call that is not inlined. Only then do the binding's own structs have to exist in memory. */
-#define OMPI_DATA_COPY(data) (&(ompi_data_t){(data)->base, (data)->count, (data)->type, (data)->bytes})
+/* As OMPI_DATA_COPY. */
 #define OMPI_PLACE_COPY(place) (&(ompi_place_t){(place)->rank, (place)->displacement, *OMPI_DATA_COPY(&(place)->data)})
 
 /* An access to one run of predefined elements, which the origin describes in the same way. */

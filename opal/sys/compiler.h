@@ -6,6 +6,7 @@
 
 #define OPAL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define OPAL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define OPAL_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
 #define OPAL_INLINE static inline __attribute__((always_inline))
 #define OPAL_NOINLINE __attribute__((noinline))

@@ -1,8 +1,27 @@
 #include "opal/sys/cpu.h"
 
+#include "opal/sys/compiler.h"
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
+
+int opal_cpu_pauses_in(int ns)
+{
+    /* The fastest trial is the one that nothing interrupted. */
+    enum { TRIALS = 3, PAUSES = 64 };
+    int64_t fastest = INT64_MAX;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        const int64_t start = opal_clock_ns();
+        for (int i = 0; i < PAUSES; i++) {
+            opal_cpu_relax();
+        }
+        const int64_t taken = opal_clock_ns() - start;
+        fastest = OPAL_MIN(fastest, OPAL_MAX(taken, PAUSES));
+    }
+    const int64_t pauses = ((int64_t)ns * PAUSES + fastest / 2) / fastest;
+    return (int)OPAL_MAX(pauses, 1);
+}
 
 bool opal_cpu_can_evict(void)
 {

@@ -24,6 +24,9 @@ static inline void opal_cpu_relax(void)
 #endif
 }
 
+/* How many calls of opal_cpu_relax take about `ns`, and at least one. That differs tenfold between processors. */
+int opal_cpu_pauses_in(int ns);
+
 /* Orders all earlier loads and stores before all later ones. */
 static inline void opal_full_fence(void)
 {

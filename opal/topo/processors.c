@@ -17,11 +17,11 @@ int opal_topo_affinity_count(int pid)
     return sched_getaffinity(pid, sizeof mask, mask.sets) == 0 ? CPU_COUNT_S(sizeof mask, mask.sets) : 1;
 }
 
-bool opal_topo_visit(int index, int sharers)
+int opal_topo_visit(int index, int sharers)
 {
     opal_topo_mask_t allowed;
     if (sched_getaffinity(0, sizeof allowed, allowed.sets) != 0) {
-        return false;
+        return sched_getcpu();
     }
     const int count = CPU_COUNT_S(sizeof allowed, allowed.sets);
     size_t cpu = 0;
@@ -29,11 +29,13 @@ bool opal_topo_visit(int index, int sharers)
         cpu++;
     }
     if (sharers <= count || (int)cpu == sched_getcpu()) {
-        return false;
+        return sched_getcpu();
     }
     opal_topo_mask_t one = {0};
     CPU_SET_S(cpu, sizeof one, one.sets);
-    return sched_setaffinity(0, sizeof one, one.sets) == 0 && sched_setaffinity(0, sizeof allowed, allowed.sets) == 0;
+    const bool moved =
+        sched_setaffinity(0, sizeof one, one.sets) == 0 && sched_setaffinity(0, sizeof allowed, allowed.sets) == 0;
+    return moved ? (int)cpu : sched_getcpu();
 }
 
 void opal_topo_unbind(void)

@@ -50,8 +50,8 @@ int64_t opal_topo_cache_size(opal_topo_level_t level);
 int opal_topo_affinity_count(int pid);
 
 /* If `sharers` outnumber the processors that this thread may run on, deals these out in turn and moves the thread to
- * that of sharer `index`. Its binding stays as it was. Returns whether it moved. Needs no discovery. */
-bool opal_topo_visit(int index, int sharers);
+ * that of sharer `index`. Its binding stays as it was. Returns the processor that it is then on. Needs no discovery. */
+int opal_topo_visit(int index, int sharers);
 
 /* How many processors' worth of time this process's cgroups allow, rounded up, or INT_MAX. Needs no discovery. */
 int opal_topo_quota(void);

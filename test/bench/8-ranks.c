@@ -5,23 +5,6 @@
 #include "test/bench/collective-variants.h"
 #include "test/bench/crowd.h"
 
-static void ring(size_t size)
-{
-    void *send = bench_allocate(size);
-    void *recv = bench_allocate(size);
-    for (bench_t bench = bench_start(1, "ring %s", bench_size_name(size)); bench_next(&bench);) {
-        bench_write(&bench, send, size, bench_rank);
-        MPI_Sendrecv(send, (int)size, MPI_BYTE, ring_neighbour(1), 0, recv, (int)size, MPI_BYTE, ring_neighbour(-1), 0,
-                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        BENCH_REQUIRE(bench_holds(&bench, recv, size, ring_neighbour(-1)));
-    }
-    for (bench_t bench = bench_start_floor(1, "ring %s", bench_size_name(size)); bench_next(&bench);) {
-        bare_barrier();
-    }
-    free(send);
-    free(recv);
-}
-
 static void split(void)
 {
     for (bench_t bench = bench_start(1, "Comm_split and free"); bench_next(&bench);) {
@@ -51,7 +34,6 @@ void bench_group(void)
         }
     }
     time_variants();
-    ring(BENCH_KIB);
     crowd_messages();
     split();
 }

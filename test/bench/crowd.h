@@ -60,6 +60,33 @@ static inline void halo(size_t size, bool polls)
     free(incoming);
 }
 
+/* Each rank of a ring passes a block on. */
+static inline void ring(size_t size)
+{
+    const size_t all_blocks = size * (size_t)bench_size;
+    char *places = bare_share(2 * all_blocks);
+    char *outgoing = bench_allocate(size);
+    char *incoming = bench_allocate(size);
+    for (int is_floor = false; is_floor <= true; is_floor++) {
+        for (bench_t bench = (is_floor ? bench_start_floor : bench_start)(1, "ring %s", bench_size_name(size));
+             bench_next(&bench);) {
+            bench_write(&bench, outgoing, size, bench_rank);
+            if (is_floor) {
+                char *blocks = places + bench.round % 2 * all_blocks;
+                memcpy(blocks + size * (size_t)bench_rank, outgoing, size);
+                bare_barrier();
+                memcpy(incoming, blocks + size * (size_t)ring_neighbour(-1), size);
+            } else {
+                MPI_Sendrecv(outgoing, (int)size, MPI_BYTE, ring_neighbour(1), 0, incoming, (int)size, MPI_BYTE,
+                             ring_neighbour(-1), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            }
+            BENCH_REQUIRE(bench_holds(&bench, incoming, size, ring_neighbour(-1)));
+        }
+    }
+    free(outgoing);
+    free(incoming);
+}
+
 /* Rank 0 answers one question from each of the others, in whatever order they come. */
 static inline void serve_workers(void)
 {
@@ -84,6 +111,8 @@ static inline void serve_workers(void)
 
 static inline void crowd_messages(void)
 {
+    ring(BENCH_KIB);
+    ring(200000);
     halo(200, false);
     halo(200, true);
     halo(20000, false);

@@ -1,5 +1,6 @@
 #include "ompi/mpi/c/completion.h"
 
+#include "ompi/p2p/p2p.h"
 #include "ompi/request/generalized.h"
 
 /* The request of a handle that was checked, or NULL if it is null, inactive or has been completed since. */
@@ -62,12 +63,19 @@ OPAL_INLINE int conclude(ompi_patience_t patience, ompi_request_t *request, cons
         return err;
     }
     *(MPI_Request *)handle = MPI_REQUEST_NULL;
+    if (OPAL_LIKELY(request->class == &ompi_recv_class)) {
+        ompi_message_request_close((ompi_message_request_t *)request);
+        return err;
+    }
     const int destroy_err = request != &ompi_request_done ? ompi_request_destroy(request) : MPI_SUCCESS;
     return destroy_err ? destroy_err : err;
 }
 
-OPAL_INLINE void await(const ompi_request_t *request)
+OPAL_INLINE void await(ompi_request_t *request)
 {
+    if (request->complete || ompi_recv_hasten(request)) {
+        return;
+    }
     for (ompi_wait_t wait = {0}; !request->complete;) {
         ompi_wait_step(&wait);
     }
@@ -358,7 +366,7 @@ int ompi_free_request(MPI_Request *handle)
     }
     /* A copy of a generalised request's handle is still needed, for MPI_Grequest_complete. */
     if (!ompi_request_is_generalized(request)) {
-        ompi_handle_slot(request->handle)->kind = OMPI_KIND_NONE;
+        ompi_handle_set_kind(request->handle, OMPI_KIND_NONE);
     }
     count_orphan(request, 1);
     ompi_request_notify(request, destroy_orphan);

@@ -8,7 +8,6 @@
 enum {
     /* One poll takes at most this many frames from a queue, so that no sender starves the others. */
     FRAMES_PER_POLL = 64,
-    CELLS_AHEAD = 4,
     /* A full inbox holds up senders that have no frame in it; they are woken each time this many cells are free. */
     CELLS_PER_NUDGE = OMPI_QUEUE_CELLS / 4,
 };
@@ -72,10 +71,8 @@ static OPAL_NOINLINE void drain(ompi_reader_t *reader, const ompi_cell_t *cell)
     const uint64_t start = reader->position;
     bool wanted = true;
     do {
-        /* In a burst the sender is probably ahead; by how many cells depends on how long each takes us. */
         if (reader->position >= start + 2) {
-            const unsigned ahead = ompi_cell_length(cell) <= OMPI_STORES_SHORTEST ? CELLS_AHEAD : 1;
-            __builtin_prefetch(ompi_queue_cell(reader->queue, reader->position + ahead));
+            ompi_shm_read_ahead(reader, cell);
         }
         wanted = deliver(cell);
         ompi_shm_consume(reader, cell);

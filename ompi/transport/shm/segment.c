@@ -61,6 +61,8 @@ int ompi_segment_map(void)
     /* Writing a core file would touch every page. */
     madvise(base, total, MADV_DONTDUMP);
 
+    /* About how long a rank takes from reading a short message to writing its answer. */
+    enum { ANSWER_NS = 40 };
     preamble_t *preamble = (void *)base;
     uint32_t undecided = 0;
     const size_t wanted = OPAL_MIN(OPAL_MIN(ranks, MOST_RINGS), (size_t)opal_tunables.private_rings);
@@ -73,6 +75,7 @@ int ompi_segment_map(void)
                                     .crowded = atomic_load(&preamble->crowded) > 1,
                                     .evicts = !orte_job.oversubscribed && opal_cpu_can_evict(),
                                     .uses_spares = opal_tunables.copy_stores == OMPI_STORES_AUTO,
+                                    .pauses_per_answer = opal_cpu_pauses_in(ANSWER_NS),
                                     .armed_bells = &preamble->armed_bells,
                                     .desks = (void *)(base + desks),
                                     .inboxes = (void *)(base + inboxes),

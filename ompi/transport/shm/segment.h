@@ -75,6 +75,7 @@ typedef struct ompi_segment {
     bool crowded;
     bool evicts; /* see ompi_shm_look_ahead */
     bool uses_spares;
+    int pauses_per_answer;
     atomic_int *armed_bells;
     ompi_desk_t *desks;
     ompi_queue_t *inboxes;

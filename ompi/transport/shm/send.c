@@ -11,7 +11,7 @@ enum {
     PIECES_IN_FLIGHT = 64,
     /* Ranks that take turns would fill every queue before any is read. Changing turns costs less than leaving the
      * caches, so their long messages go a few pieces at a time. */
-    CROWDED_PIECES_IN_FLIGHT = 8,
+    CROWDED_PIECES_IN_FLIGHT = 16,
     /* A message is cut into about this many pieces, within these sizes: small ones start the second copy sooner, and
      * large ones spend less on frames and fences. */
     PIECES_PER_MESSAGE = 4,
@@ -233,13 +233,14 @@ OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t 
 static bool send_in_spare(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                           int64_t offset, size_t length)
 {
-    if (length == link->spareless || !has_ring(link) ||
+    if ((length == link->spareless && link->spareless_news == ompi_spare_news) || !has_ring(link) ||
         (data->bytes > LONGEST_IN_SPARES && link->messages_coming == 0)) {
         return false;
     }
     ompi_spare_t spare;
     if (!ompi_spare_take(rank_of(link), length, &spare)) {
         link->spareless = (uint32_t)length;
+        link->spareless_news = ompi_spare_news;
         return false;
     }
     copy_out(ompi_pool_address(spare.owner, spare.offset), data, offset, length);

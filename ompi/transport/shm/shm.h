@@ -55,6 +55,7 @@ typedef struct ompi_shm_link {
     ompi_desk_t *desk;
     ompi_reader_t *reader; /* of its ring here, or NULL */
     uint32_t inbox_frames;
+    uint32_t spareless_news; /* ompi_spare_news when `spareless` was set */
     ompi_stores_t stores;
 } ompi_shm_link_t;
 
@@ -181,9 +182,24 @@ OPAL_INLINE const ompi_cell_t *ompi_shm_peek(const ompi_reader_t *reader)
     return stamp == (uint32_t)(reader->position + 1) ? cell : NULL;
 }
 
+/* A look at the shuttle takes it from a rank that is about to answer there, so the asker gives that one time. */
+OPAL_INLINE int ompi_shm_pauses_per_look(const ompi_shm_link_t *link)
+{
+    const bool has_asked = link->reader->shuttle != NULL && link->unanswered == 1 && link->shuttle_rest == 0;
+    return has_asked ? ompi_segment.pauses_per_answer : 1;
+}
+
 OPAL_INLINE size_t ompi_cell_length(const ompi_cell_t *cell)
 {
     return cell->length != OMPI_CELL_POOLED ? cell->length : cell->pooled.length;
+}
+
+/* In a burst the sender is probably ahead; by how many cells depends on how long each takes us. */
+OPAL_INLINE void ompi_shm_read_ahead(const ompi_reader_t *reader, const ompi_cell_t *cell)
+{
+    enum { CELLS_AHEAD = 4 };
+    const unsigned ahead = ompi_cell_length(cell) <= OMPI_STORES_SHORTEST ? CELLS_AHEAD : 1;
+    __builtin_prefetch(ompi_queue_cell(reader->queue, reader->position + ahead));
 }
 
 /* The payload, whose lines it asks for. */

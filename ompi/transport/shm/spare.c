@@ -10,6 +10,15 @@ static unsigned next_place;
 enum { PATIENCE = 128 };
 static uint32_t payloads;
 
+/* A rank on a ring comes to map the buffers of all others, which on a larger node would cost more than it gains. */
+enum { MOST_RANKS_IN_RING = 16 };
+uint32_t ompi_spare_news;
+
+/* Filling a chain takes all buffers, at up to three times the cost. A pause of this many payloads makes that 1 %. */
+enum { CHAIN_PAUSE = 200 * OMPI_SPARES };
+static uint32_t paused_at = (uint32_t)-CHAIN_PAUSE;
+static uint64_t passed_on; /* own buffers that were put into play by a third rank's payload */
+
 _Static_assert(OMPI_SPARES == 64, "a desk has one bit of a word for each spare buffer");
 
 static void send_home(int owner, uint32_t offset)
@@ -36,6 +45,7 @@ static void replace_oldest(ompi_spare_t spare)
 void ompi_spare_keep(ompi_spare_t spare)
 {
     spare.arrival = payloads++;
+    ompi_spare_news += ompi_segment.size <= MOST_RANKS_IN_RING;
     if (kept_count < OMPI_SPARES) {
         kept[next_place++ % OMPI_SPARES] = spare;
         kept_count++;
@@ -53,28 +63,38 @@ void ompi_spare_keep(ompi_spare_t spare)
     }
 }
 
-static bool take_own(ompi_spare_t *spare)
+static bool take_own(ompi_spare_t *spare, bool passes_on)
 {
     _Atomic uint64_t *away = &ompi_segment.desks[ompi_segment.rank].spares_away;
     /* Acquire, for send_home. Only this rank sets bits, so one that is clear stays so. */
     const uint64_t at_home = ~atomic_load_explicit(away, memory_order_acquire);
-    if (at_home == 0) {
+    if ((at_home & passed_on) != 0) {
+        passed_on = 0;
+        paused_at = payloads;
+    }
+    if (at_home == 0 || (passes_on && payloads - paused_at < CHAIN_PAUSE)) {
         return false;
     }
     const unsigned number = (unsigned)__builtin_ctzll(at_home);
     atomic_fetch_or_explicit(away, UINT64_C(1) << number, memory_order_relaxed);
+    passed_on |= (uint64_t)passes_on << number;
     spare->owner = (uint16_t)ompi_segment.rank;
     spare->offset = OMPI_SPARES_OFFSET + number * OMPI_SPARE_STRIDE;
     return true;
 }
 
-bool ompi_spare_take(int peer, size_t length, ompi_spare_t *spare_out)
+static bool take_latest(int peer, bool passes_on, size_t length, ompi_spare_t *spare_out)
 {
+    bool has_own = true;
     for (unsigned age = 1; age <= kept_count; age++) {
         ompi_spare_t *spare = &kept[(next_place - age) % OMPI_SPARES];
         /* Lines that only one direction uses would be the slowest of all to write. */
         const bool is_alike = length <= spare->length + spare->length / 4 && spare->length <= length + length / 4;
-        if (spare->peer == peer && is_alike && (spare->offset != 0 || take_own(spare))) {
+        if ((spare->peer != peer) != passes_on || !is_alike) {
+            continue;
+        }
+        has_own = has_own && (spare->offset != 0 || take_own(spare, passes_on));
+        if (spare->offset != 0) {
             *spare_out = *spare;
             *spare = kept[--next_place % OMPI_SPARES];
             kept_count--;
@@ -82,4 +102,10 @@ bool ompi_spare_take(int peer, size_t length, ompi_spare_t *spare_out)
         }
     }
     return false;
+}
+
+bool ompi_spare_take(int peer, size_t length, ompi_spare_t *spare_out)
+{
+    return take_latest(peer, false, length, spare_out) ||
+           (ompi_segment.size <= MOST_RANKS_IN_RING && take_latest(peer, true, length, spare_out));
 }

@@ -7,7 +7,10 @@
  *
  * A rank remembers its latest payloads. One that came in a spare buffer leaves it that buffer; any other leaves it the
  * right to put one of its own into play. Traffic in one direction therefore uses none. A buffer that is forgotten goes
- * home to its owner. */
+ * home to its owner.
+ *
+ * On a small node a buffer may also go on to a third rank, and so travel round a ring. If buffers come home instead,
+ * the traffic runs along a chain, and the rank puts no more into it for a while. */
 #ifndef OMPI_TRANSPORT_SHM_SPARE_H
 #define OMPI_TRANSPORT_SHM_SPARE_H
 
@@ -25,6 +28,9 @@ static inline bool ompi_is_spare(uint32_t offset)
 {
     return offset >= OMPI_SPARES_OFFSET;
 }
+
+/* Changes whenever a payload comes whose buffer may suit a rank other than its sender. */
+extern OPAL_HIDDEN uint32_t ompi_spare_news;
 
 /* Remembers a payload that has been read. */
 void ompi_spare_keep(ompi_spare_t spare);

@@ -157,6 +157,25 @@ TEST(a_cancelled_send_is_never_received)
     CHECK(!found);
 }
 
+TEST(sends_are_cancelled_in_any_order)
+{
+    enum { MANY = 101, STEP = 37 };
+    MPI_Request sends[MANY];
+    int found = 1;
+    for (int tag = 0; tag < MANY; tag++) {
+        MPI_Issend(values, 1, MPI_INT, 0, tag, MPI_COMM_SELF, &sends[tag]);
+    }
+    for (int turn = 0; turn < MANY; turn++) {
+        const int tag = turn * STEP % MANY;
+        MPI_Iprobe(0, tag, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+        CHECK(found);
+        MPI_Cancel(&sends[tag]);
+        CHECK(was_cancelled(&sends[tag]));
+    }
+    MPI_Iprobe(0, MPI_ANY_TAG, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+    CHECK(!found);
+}
+
 TEST(a_matched_send_is_not_cancelled)
 {
     MPI_Irecv(values, 1, MPI_INT, peer(), 1, MPI_COMM_WORLD, &requests[0]);

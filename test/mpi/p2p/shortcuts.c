@@ -123,6 +123,46 @@ TEST(an_empty_message_to_oneself_needs_no_buffer)
     CHECK(status.MPI_TAG == 7 && count == 0);
 }
 
+/* Message i has tag i. Every receive accepts all of them, so only the order of posting decides. */
+TEST(receives_match_in_the_order_of_posting_whichever_is_waited_for_first)
+{
+    enum { MOST_POSTED = 5, ROOM = 64 };
+    for (uint64_t trial = 0; trial < 400; trial++) {
+        const int count = check_random_between(1, MOST_POSTED);
+        const int first = check_random_between(0, count - 1);
+        const int wildcard = check_random_between(0, 2 * count);
+        MPI_Request requests[MOST_POSTED];
+        for (int i = 0; i < count; i++) {
+            MPI_Irecv(&incoming[(size_t)i * ROOM], ROOM, MPI_BYTE, i == wildcard ? MPI_ANY_SOURCE : peer(), MPI_ANY_TAG,
+                      MPI_COMM_WORLD, &requests[i]);
+        }
+        for (int i = 0; i < count; i++) {
+            check_fill(outgoing, (size_t)i * 13, trial + (uint64_t)i);
+            MPI_Send(outgoing, i * 13, MPI_BYTE, peer(), i, MPI_COMM_WORLD);
+        }
+        for (int turn = 0; turn < count; turn++) {
+            const int i = (first + turn) % count;
+            MPI_Status status;
+            int bytes = -1;
+            MPI_Wait(&requests[i], &status);
+            MPI_Get_count(&status, MPI_BYTE, &bytes);
+            CHECK(status.MPI_SOURCE == peer() && status.MPI_TAG == i && bytes == i * 13);
+            CHECK_FILLED(&incoming[(size_t)i * ROOM], (size_t)bytes, trial + (uint64_t)i);
+        }
+    }
+}
+
+TEST(a_wait_reports_a_short_message_that_does_not_fit)
+{
+    const int values[] = {1, 2};
+    int room[] = {0, 0};
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(room, 1, MPI_INT, peer(), 0, MPI_COMM_WORLD, &request);
+    MPI_Send(values, 2, MPI_INT, peer(), 0, MPI_COMM_WORLD);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    CHECK_EQUAL(room[1], 0);
+}
+
 TEST(waiting_for_any_of_many_reports_each_once)
 {
     enum { MANY = 100, STEP = 37 };
