@@ -4,9 +4,7 @@
 #include <stdlib.h>
 
 #include "ompi/attribute/keyval.h"
-
-static void *spare_table;
-static void *spare_attribute;
+#include "ompi/object/memory.h"
 
 static ompi_attribute_t *attribute_of(opal_link_t *link)
 {
@@ -22,9 +20,8 @@ static void chain(struct ompi_attributes *table, ompi_attribute_t *attribute)
 
 static struct ompi_attributes *make_table(void)
 {
-    const bool is_fresh = spare_table == NULL;
-    struct ompi_attributes *table = ompi_spare_or_new(&spare_table, sizeof *table);
-    if (table != NULL && is_fresh) {
+    struct ompi_attributes *table = ompi_memory_take(sizeof *table);
+    if (table != NULL) {
         *table = (struct ompi_attributes){.mask = OMPI_ATTRIBUTE_FIRST_BUCKETS - 1, .buckets = table->first_buckets};
         opal_list_init(&table->oldest_first);
     }
@@ -33,12 +30,10 @@ static struct ompi_attributes *make_table(void)
 
 static void drop_empty_table(struct ompi_attributes *table)
 {
-    if (table->buckets == table->first_buckets) {
-        ompi_keep_or_free(&spare_table, table);
-    } else {
+    if (table->buckets != table->first_buckets) {
         free(table->buckets);
-        free(table);
     }
+    ompi_memory_give(table, sizeof *table);
 }
 
 static OPAL_NOINLINE bool double_buckets(struct ompi_attributes *table)
@@ -75,7 +70,7 @@ static int store(ompi_object_t *object, ompi_keyval_t *key, void *value)
     if (attribute != NULL) {
         opal_list_remove(&attribute->link);
     } else {
-        attribute = ompi_spare_or_new(&spare_attribute, sizeof *attribute);
+        attribute = ompi_memory_take(sizeof *attribute);
         if (attribute == NULL || !make_room(object)) {
             free(attribute);
             return ompi_error_no_memory();
@@ -105,7 +100,7 @@ static void discard(ompi_object_t *object, int keyval)
     *link = attribute->next;
     opal_list_remove(&attribute->link);
     ompi_keyval_release(attribute->key);
-    ompi_keep_or_free(&spare_attribute, attribute);
+    ompi_memory_give(attribute, sizeof *attribute);
     if (--table->count == 0) {
         drop_empty_table(table);
         object->attributes = NULL;

@@ -3,12 +3,11 @@
 #include <stdlib.h>
 
 #include "ompi/object/lock.h"
-
-static void *spare_key;
+#include "ompi/object/memory.h"
 
 int ompi_keyval_create(ompi_kind_t serves, ompi_callback_t copy, ompi_callback_t delete, int *number, void *state)
 {
-    ompi_keyval_t *key = ompi_spare_or_new(&spare_key, sizeof *key);
+    ompi_keyval_t *key = ompi_memory_take(sizeof *key);
     if (key == NULL) {
         return ompi_error_no_memory();
     }
@@ -44,7 +43,7 @@ void ompi_keyval_refuse(ompi_kind_t serves, int number)
 void ompi_keyval_destroy(ompi_keyval_t *key)
 {
     ompi_handle_close((uint32_t)key->number);
-    ompi_keep_or_free(&spare_key, key);
+    ompi_memory_give(key, sizeof *key);
 }
 
 int ompi_keyval_free(ompi_kind_t serves, int *number)

@@ -2,26 +2,7 @@
 #ifndef OMPI_ATTRIBUTE_KEYVAL_H
 #define OMPI_ATTRIBUTE_KEYVAL_H
 
-#include <stdlib.h>
-
 #include "ompi/object/error.h"
-
-/* Libraries attach an attribute to many short-lived objects, so the last block of each kind is kept in a `spare`. */
-static inline void *ompi_spare_or_new(void **spare, size_t size)
-{
-    void *block = *spare;
-    *spare = NULL;
-    return block != NULL ? block : malloc(size);
-}
-
-static inline void ompi_keep_or_free(void **spare, void *block)
-{
-    if (*spare == NULL) {
-        *spare = block;
-    } else {
-        free(block);
-    }
-}
 
 typedef struct ompi_keyval {
     int number;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ompi/object/memory.h"
 #include "ompi/transport/contact.h"
 #include "orte/client/client.h"
 
@@ -44,7 +45,7 @@ static void destroy(ompi_object_t *object)
     ompi_object_release(&comm->local_group->object);
     ompi_object_release(&comm->remote_group->object);
     ompi_object_release(comm->session);
-    free(comm);
+    ompi_memory_give(comm, sizeof *comm);
 }
 
 static const ompi_object_class_t comm_class = {.kind = OMPI_KIND_COMM, .destroy = destroy};
@@ -91,7 +92,7 @@ static void set_up(ompi_comm_t *comm, ompi_block_t block, ompi_group_t *local_gr
 int ompi_comm_create_on(ompi_block_t block, ompi_group_t *local_group, ompi_group_t *remote_group,
                         ompi_errhandler_t *errhandler, ompi_comm_t **comm_out)
 {
-    ompi_comm_t *comm = malloc(sizeof *comm);
+    ompi_comm_t *comm = ompi_memory_take(sizeof *comm);
     const int err = comm != NULL ? ompi_object_init(&comm->object, &comm_class) : ompi_error_no_memory();
     if (err != MPI_SUCCESS) {
         ompi_offsets_release(block.offsets);
@@ -111,7 +112,7 @@ static int create_predefined(bool world, ompi_comm_t **comm_out)
     if (err != MPI_SUCCESS) {
         return err;
     }
-    ompi_comm_t *comm = malloc(sizeof *comm);
+    ompi_comm_t *comm = ompi_memory_take(sizeof *comm);
     if (comm == NULL) {
         ompi_object_release(&group->object);
         return ompi_error_no_memory();

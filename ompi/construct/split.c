@@ -3,6 +3,7 @@
 
 #include "ompi/coll/coll.h"
 #include "ompi/construct/construct.h"
+#include "ompi/object/memory.h"
 
 /* What each rank tells the others. Once a member is chosen, its rank takes the place of its colour. */
 typedef struct {
@@ -23,7 +24,8 @@ static int compare_members(const void *left, const void *right)
 /* Gathers the choices of the remote group, and makes a group of those who chose our colour. */
 static int gather_group(ompi_comm_t *comm, choice_t mine, bool within_node, ompi_group_t **group_out)
 {
-    choice_t *choices = malloc((size_t)comm->remote_size * (sizeof *choices + sizeof(int)));
+    const size_t room = (size_t)comm->remote_size * (sizeof(choice_t) + sizeof(int));
+    choice_t *choices = ompi_memory_take(room);
     if (choices == NULL) {
         return ompi_error_no_memory();
     }
@@ -44,7 +46,7 @@ static int gather_group(ompi_comm_t *comm, choice_t mine, bool within_node, ompi
         indices[i] = ompi_group_index(comm->remote_group, choices[i].rank);
     }
     err = err ? err : ompi_group_create(indices, count, comm->session, group_out);
-    free(choices);
+    ompi_memory_give(choices, room);
     return err;
 }
 

@@ -5,6 +5,7 @@
 
 #include "ompi/datatype/tree.h"
 #include "ompi/datatype/vector.h"
+#include "ompi/object/memory.h"
 
 enum {
     /* A piece of up to this many blocks is spelt out, because a step of the cursor costs as much as copying them. */
@@ -126,27 +127,27 @@ static uint32_t add_windows(const ompi_span_t *spans, int64_t count, int64_t siz
         return 0;
     }
     ompi_window_t *next = first;
-    uint64_t mask = 0;
     int64_t position = 0;
     int64_t opened = 0;      /* the displacement of the last window */
     int64_t end = INT64_MAX; /* of the last byte in it */
+    const int64_t origin = spans[0].displacement;
     for (const ompi_span_t *span = spans; span < spans + count; span++) {
-        int64_t displacement = span->displacement - spans[0].displacement;
-        for (int64_t left = span->length; left > 0; displacement = end) {
-            if (displacement < end || displacement - opened >= OMPI_WINDOW) {
-                if (displacement != (int32_t)displacement) {
-                    return 0;
-                }
-                *next++ = (ompi_window_t){0, (int32_t)displacement, (uint32_t)position};
-                opened = displacement;
-                mask = 0;
+        int64_t displacement = span->displacement - origin;
+        const int64_t span_end = displacement + span->length;
+        if (displacement >= end && displacement - opened < OMPI_WINDOW) {
+            end = OPAL_MIN(span_end, opened + OMPI_WINDOW);
+            next[-1].mask |= ompi_low_bits(end - displacement) << (displacement - opened);
+            position += end - displacement;
+            displacement = end;
+        }
+        for (; displacement < span_end; displacement = end) {
+            if (displacement != (int32_t)displacement) {
+                return 0;
             }
-            const int64_t length = OPAL_MIN(left, opened + OMPI_WINDOW - displacement);
-            mask |= ompi_low_bits(length) << (displacement - opened);
-            next[-1].mask = mask;
-            position += length;
-            left -= length;
-            end = displacement + length;
+            opened = displacement;
+            end = OPAL_MIN(span_end, opened + OMPI_WINDOW);
+            *next++ = (ompi_window_t){ompi_low_bits(end - opened), (int32_t)opened, (uint32_t)position};
+            position += end - opened;
         }
     }
     *next = (ompi_window_t){.position = (uint32_t)position};
@@ -170,10 +171,12 @@ static ompi_piece_t make_list(const ompi_span_t *spans, int64_t count)
     }
     *list = (ompi_node_t){.count = entries, .blocks = count, .length = (uint16_t)length, .is_list = true};
     ompi_block_t *block = (ompi_block_t *)(list + 1);
-    for (int64_t i = 0, position = 0; i < count; position += spans[i++].length) {
+    for (int64_t i = 0, position = 0; i < count && length == 0; position += spans[i++].length) {
         *block++ = (ompi_block_t){spans[i].displacement - piece.displacement, position};
-        for (int64_t cut = length; length != 0 && cut < spans[i].length; cut += length) {
-            *block++ = (ompi_block_t){spans[i].displacement - piece.displacement + cut, position + cut};
+    }
+    for (int64_t i = 0, position = 0; i < count && length != 0; i++) {
+        for (int64_t cut = 0; cut < spans[i].length; cut += length, position += length) {
+            *block++ = (ompi_block_t){spans[i].displacement - piece.displacement + cut, position};
         }
     }
     *block = (ompi_block_t){.position = piece.size};
@@ -199,25 +202,19 @@ static void add_piece(const ompi_piece_t *piece)
     }
 }
 
-void ompi_join_add_spans(const ompi_join_t *join, const ompi_span_t *spans, size_t count)
+ompi_spans_t ompi_join_open_spans(const ompi_join_t *join, int64_t most)
 {
-    ompi_span_t *next = count != 0 ? push(&builder.spans, count * sizeof *next) : NULL;
-    if (next == NULL) {
-        return;
-    }
-    const ompi_span_t *first = (const ompi_span_t *)(builder.spans.bytes + join->first_block);
-    for (const ompi_span_t *span = spans; span < spans + count; span++) {
-        if (next > first && next[-1].displacement + next[-1].length == span->displacement) {
-            next[-1].length += span->length;
-        } else {
-            *next++ = *span;
-        }
-    }
-    builder.spans.used = (size_t)((char *)next - builder.spans.bytes);
+    ompi_span_t *next = push(&builder.spans, (size_t)most * sizeof *next);
+    return (ompi_spans_t){next != NULL ? (const ompi_span_t *)(builder.spans.bytes + join->first_block) : NULL, next};
+}
+
+void ompi_spans_close(ompi_spans_t spans)
+{
+    builder.spans.used = (size_t)((char *)spans.next - builder.spans.bytes);
 }
 
 /* Turns the join's waiting blocks into a piece: a strided one if that is possible and `may_stride`, else a list. */
-static void close_spans(const ompi_join_t *join, bool may_stride)
+static void gather_spans(const ompi_join_t *join, bool may_stride)
 {
     const int64_t count = (int64_t)((builder.spans.used - join->first_block) / sizeof(ompi_span_t));
     if (count == 0) {
@@ -238,22 +235,27 @@ static void close_spans(const ompi_join_t *join, bool may_stride)
 void ompi_join_add(const ompi_join_t *join, const ompi_piece_t *piece)
 {
     if (!is_short(piece)) {
-        close_spans(join, true);
+        gather_spans(join, true);
         add_piece(piece);
+        return;
+    }
+    const int64_t blocks = piece->node != 0 ? node_of(piece)->count : 1;
+    ompi_spans_t spans = piece->count != 0 ? ompi_join_open_spans(join, piece->count * blocks) : (ompi_spans_t){0};
+    if (spans.next == NULL) {
         return;
     }
     for (int64_t copy = 0; copy < piece->count; copy++) {
         const int64_t origin = moved(piece->displacement, copy * piece->stride);
         if (piece->node == 0) {
-            ompi_join_add_spans(join, &(ompi_span_t){origin, piece->size}, 1);
+            ompi_spans_add(&spans, origin, piece->size);
             continue;
         }
-        const ompi_block_t *blocks = ompi_list_blocks(node_of(piece));
-        for (int64_t i = 0; i < node_of(piece)->count; i++) {
-            ompi_join_add_spans(
-                join, &(ompi_span_t){origin + blocks[i].displacement, blocks[i + 1].position - blocks[i].position}, 1);
+        const ompi_block_t *first = ompi_list_blocks(node_of(piece));
+        for (const ompi_block_t *block = first; block < first + blocks; block++) {
+            ompi_spans_add(&spans, origin + block->displacement, block[1].position - block->position);
         }
     }
+    ompi_spans_close(spans);
 }
 
 OPAL_INLINE ompi_piece_t make_sequence(const ompi_piece_t *pieces, int64_t count)
@@ -276,7 +278,7 @@ OPAL_INLINE ompi_piece_t make_sequence(const ompi_piece_t *pieces, int64_t count
 
 static ompi_piece_t finish_join(const ompi_join_t *join, bool may_stride)
 {
-    close_spans(join, may_stride);
+    gather_spans(join, may_stride);
     const int64_t count = (int64_t)((builder.pieces.used - join->first_piece) / sizeof(ompi_piece_t));
     if (count == 0) {
         return nothing;
@@ -361,7 +363,7 @@ ompi_layout_t *ompi_builder_finish(ompi_piece_t *item, int64_t extent)
         *item = ompi_piece_block(0, INT64_MAX);
     }
     const size_t bytes = builder.layout.used;
-    ompi_layout_t *layout = builder.failed ? NULL : malloc(bytes);
+    ompi_layout_t *layout = builder.failed ? NULL : ompi_memory_take(bytes);
     if (layout != NULL) {
         *layout = (ompi_layout_t){(int64_t)bytes, size, extent, blocks, *item};
         memcpy(layout + 1, builder.layout.bytes + sizeof *layout, bytes - sizeof *layout);

@@ -10,7 +10,7 @@
 
 void ompi_builder_start(void);
 
-/* Returns the layout of items like `item`, which the caller frees, or NULL. */
+/* Returns the layout of items like `item`, which the caller owns (ompi/object/memory.h), or NULL. */
 ompi_layout_t *ompi_builder_finish(ompi_piece_t *item, int64_t extent);
 
 /* A piece without data has a count of 0. */
@@ -37,8 +37,26 @@ typedef struct ompi_span {
     int64_t length;
 } ompi_span_t;
 
-/* The same for many plain blocks, at less cost. None may be empty. */
-void ompi_join_add_spans(const ompi_join_t *join, const ompi_span_t *spans, size_t count);
+/* Many plain blocks cost less to add between these calls, with no other in between. There is room for `most`, which
+ * is positive; `next` is NULL if memory has run out, and then there is nothing to close. */
+typedef struct ompi_spans {
+    const ompi_span_t *first;
+    ompi_span_t *next;
+} ompi_spans_t;
+
+ompi_spans_t ompi_join_open_spans(const ompi_join_t *join, int64_t most);
+void ompi_spans_close(ompi_spans_t spans);
+
+/* The block must not be empty. */
+static inline void ompi_spans_add(ompi_spans_t *spans, int64_t displacement, int64_t length)
+{
+    if (spans->next > spans->first && spans->next[-1].displacement + spans->next[-1].length == displacement) {
+        spans->next[-1].length += length;
+    } else {
+        *spans->next++ = (ompi_span_t){displacement, length};
+    }
+}
+
 ompi_piece_t ompi_join_finish(const ompi_join_t *join);
 
 /* Keeps a piece until the layout is finished. */

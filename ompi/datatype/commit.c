@@ -2,8 +2,6 @@
 #include "ompi/datatype/builder.h"
 #include "ompi/datatype/recipe.h"
 
-enum { SPANS_AT_ONCE = 64 };
-
 static uint64_t present_commit;
 
 static ompi_piece_t piece_of(const ompi_datatype_t *type);
@@ -22,27 +20,37 @@ static ompi_piece_t shared_piece_of(ompi_datatype_t *type)
     return ompi_builder_recall(type->commit_note);
 }
 
+/* Adds the members from `index` to `end`, which are all of one dense type. */
+OPAL_INLINE void add_dense_members(ompi_spans_t *spans, ompi_indices_t indices, const ompi_datatype_t *part,
+                                   int64_t index, int64_t end)
+{
+    const int64_t size = part->size;
+    const int64_t lower_bound = part->true_lower_bound;
+    for (; index < end; index++) {
+        const int64_t length = indices.lengths[index * indices.length_step] * size;
+        if (length != 0) {
+            ompi_spans_add(spans, indices.displacements[index] * indices.unit + lower_bound, length);
+        }
+    }
+}
+
 /* Adds the members from `index` on that are one block each, or have no data. Returns the index of the next. */
 static OPAL_NOINLINE int64_t join_dense_members(const ompi_join_t *join, const ompi_datatype_t *type, int64_t index,
                                                 int64_t members)
 {
-    ompi_span_t spans[SPANS_AT_ONCE];
-    size_t count = 0;
     const ompi_indices_t indices = ompi_recipe_indices(type);
-    const int64_t type_step = type->type_count > 1;
-    for (; index < members && type->types[index * type_step]->dense; index++) {
-        const ompi_datatype_t *part = type->types[index * type_step];
-        const int64_t length = indices.lengths[index * indices.length_step] * part->size;
-        if (length != 0) {
-            spans[count++] =
-                (ompi_span_t){indices.displacements[index] * indices.unit + part->true_lower_bound, length};
-        }
-        if (count == SPANS_AT_ONCE) {
-            ompi_join_add_spans(join, spans, count);
-            count = 0;
-        }
+    ompi_spans_t spans = ompi_join_open_spans(join, members - index);
+    if (spans.next == NULL) {
+        return members;
     }
-    ompi_join_add_spans(join, spans, count);
+    if (type->type_count == 1) {
+        add_dense_members(&spans, indices, type->types[0], index, members);
+        index = members;
+    }
+    for (; index < members && type->types[index]->dense; index++) {
+        add_dense_members(&spans, indices, type->types[index], index, index + 1);
+    }
+    ompi_spans_close(spans);
     return index;
 }
 

@@ -28,9 +28,8 @@ OPAL_INLINE int create(int combiner, bool large, const argument_t *arguments, si
     int64_t *number = type->numbers;
 #pragma GCC unroll 8
     for (size_t i = 0; i < argument_count; i++) {
-        for (int64_t j = 0; j < arguments[i].count; j++) {
-            *number++ = ompi_integers_at(arguments[i].values, j);
-        }
+        ompi_integers_copy(number, arguments[i].values, arguments[i].count);
+        number += arguments[i].count;
     }
     for (int64_t i = 0; i < type_count; i++) {
         type->types[i] = types[i];

@@ -109,25 +109,40 @@ OPAL_INLINE void append(map_t *map, const map_t *next, bool *overflow)
     map->external_size = ompi_checked_sum(map->external_size, next->external_size, overflow);
 }
 
+/* The copies that all members make together. `descends` says whether `extent` is negative. */
+OPAL_INLINE copies_t copies_of_members(ompi_indices_t indices, int64_t members, int64_t extent, bool descends,
+                                       bool *overflow)
+{
+    copies_t all = {.lowest = INT64_MAX, .highest = INT64_MIN, .least_step = INT64_MAX};
+    int64_t later_copies = 0; /* nonzero if a member has more than one */
+    for (int64_t i = 0; i < members; i++) {
+        const int64_t length = indices.lengths[i * indices.length_step];
+        if (OPAL_UNLIKELY(length == 0)) {
+            continue;
+        }
+        const int64_t start = ompi_checked_product(indices.displacements[i], indices.unit, overflow);
+        if (OPAL_LIKELY(all.count != 0)) {
+            const int64_t step = ompi_checked_difference(start, all.last, overflow);
+            all.least_step = OPAL_MIN(all.least_step, step);
+        }
+        all.last = ompi_checked_sum(start, ompi_checked_product(length - 1, extent, overflow), overflow);
+        all.lowest = OPAL_MIN(all.lowest, descends ? all.last : start);
+        all.highest = OPAL_MAX(all.highest, descends ? start : all.last);
+        all.count = ompi_checked_sum(all.count, length, overflow);
+        later_copies |= length - 1;
+    }
+    all.least_step = later_copies != 0 ? OPAL_MIN(all.least_step, extent) : all.least_step;
+    return all;
+}
+
 /* Members of one type, which has data, are all copies of one map. */
 static OPAL_NOINLINE map_t measure_indexed(const ompi_datatype_t *type, int64_t members, bool *overflow_out)
 {
     const ompi_indices_t indices = ompi_recipe_indices(type);
     const int64_t extent = type->types[0]->extent;
     bool overflow = false;
-    copies_t all = {.lowest = INT64_MAX, .highest = INT64_MIN, .least_step = INT64_MAX};
-    for (int64_t i = 0; i < members; i++) {
-        const int64_t length = indices.lengths[i * indices.length_step];
-        if (OPAL_UNLIKELY(length == 0)) {
-            continue;
-        }
-        const int64_t start = ompi_checked_product(indices.displacements[i], indices.unit, &overflow);
-        const copies_t next = evenly(start, length, extent, &overflow);
-        const int64_t step = all.count != 0 ? ompi_checked_difference(start, all.last, &overflow) : INT64_MAX;
-        all = (copies_t){ompi_checked_sum(all.count, length, &overflow), OPAL_MIN(all.lowest, next.lowest),
-                         OPAL_MAX(all.highest, next.highest), next.last,
-                         OPAL_MIN(all.least_step, OPAL_MIN(step, next.least_step))};
-    }
+    const copies_t all = extent < 0 ? copies_of_members(indices, members, extent, true, &overflow)
+                                    : copies_of_members(indices, members, extent, false, &overflow);
     map_t map = empty_map;
     if (all.count != 0) {
         map = map_of(type->types[0]);

@@ -4,17 +4,23 @@
 
 #include "ompi/datatype/block_size.h"
 #include "ompi/datatype/create.h"
+#include "ompi/object/memory.h"
+
+static size_t memory_size(int64_t number_count, int64_t type_count)
+{
+    return sizeof(ompi_datatype_t) + (size_t)(number_count + type_count) * sizeof(int64_t);
+}
 
 static void destroy(ompi_object_t *object)
 {
     ompi_datatype_t *type = OPAL_CONTAINER_OF(object, ompi_datatype_t, object);
-    if (type->combiner != MPI_COMBINER_DUP) {
-        free((void *)type->layout);
+    if (type->combiner != MPI_COMBINER_DUP && type->layout != NULL) {
+        ompi_memory_give((void *)type->layout, (size_t)type->layout->bytes);
     }
     for (int64_t i = 0; i < type->type_count; i++) {
         ompi_object_release(OMPI_OBJECT(type->types[i]));
     }
-    free(type);
+    ompi_memory_give(type, memory_size(type->number_count, type->type_count));
 }
 
 const ompi_object_class_t ompi_datatype_class = {OMPI_KIND_DATATYPE, destroy};
@@ -23,7 +29,7 @@ const ompi_object_class_t ompi_datatype_class = {OMPI_KIND_DATATYPE, destroy};
 OPAL_INLINE ompi_datatype_t *allocate(const ompi_datatype_t *model, int combiner, bool large, int64_t number_count,
                                       int64_t type_count)
 {
-    ompi_datatype_t *type = malloc(sizeof *type + (size_t)(number_count + type_count) * sizeof(int64_t));
+    ompi_datatype_t *type = ompi_memory_take(memory_size(number_count, type_count));
     if (type == NULL) {
         ompi_error_record(MPI_ERR_NO_MEM, "no memory for a datatype of %" PRId64 " numbers", number_count);
         return NULL;

@@ -4,15 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ompi/object/memory.h"
+
 enum { VACANT = -1 };
 
 static ompi_group_t empty;
+
+/* Of a group with room for `extra` integers after it. */
+static size_t memory_size(size_t extra)
+{
+    return sizeof(ompi_group_t) + extra * sizeof(int);
+}
 
 static void destroy(ompi_object_t *object)
 {
     ompi_group_t *group = (ompi_group_t *)object;
     ompi_object_release(group->session);
-    free(group);
+    ompi_memory_give(group,
+                     memory_size(group->indices != NULL ? (size_t)group->size + ((size_t)1 << group->hash_bits) : 0));
 }
 
 static const ompi_object_class_t group_class = {.kind = OMPI_KIND_GROUP, .destroy = destroy};
@@ -50,10 +59,9 @@ int ompi_group_rank_of(const ompi_group_t *group, const ompi_proc_t *proc)
     return rank >= 0 && rank < group->size && rank * group->stride == distance ? rank : MPI_UNDEFINED;
 }
 
-/* A group with room for `extra` integers after it. */
-static int allocate(int size, size_t extra, ompi_group_t **group_out)
+OPAL_INLINE int allocate(int size, size_t extra, ompi_group_t **group_out)
 {
-    ompi_group_t *group = malloc(sizeof *group + extra * sizeof(int));
+    ompi_group_t *group = ompi_memory_take(memory_size(extra));
     if (group == NULL) {
         return ompi_error_no_memory();
     }

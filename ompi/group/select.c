@@ -4,6 +4,8 @@
 
 #include "ompi/group/group.h"
 
+#include "ompi/object/memory.h"
+
 /* Members of `group` that the user has named so far. */
 typedef struct {
     const ompi_group_t *group;
@@ -27,7 +29,8 @@ static int list_members(const ompi_group_t *group, const ompi_group_t *other, bo
 
 int ompi_group_union(const ompi_group_t *first, const ompi_group_t *second, ompi_group_t **group_out)
 {
-    int *indices = malloc(((size_t)first->size + (size_t)second->size + 1) * sizeof *indices);
+    const size_t room = ((size_t)first->size + (size_t)second->size) * sizeof(int);
+    int *indices = ompi_memory_take(room);
     if (indices == NULL) {
         return ompi_error_no_memory();
     }
@@ -36,25 +39,31 @@ int ompi_group_union(const ompi_group_t *first, const ompi_group_t *second, ompi
     }
     const int count = first->size + list_members(second, first, false, indices + first->size);
     const int err = ompi_group_create(indices, count, first->size > 0 ? first->session : second->session, group_out);
-    free(indices);
+    ompi_memory_give(indices, room);
     return err;
 }
 
 int ompi_group_filter(const ompi_group_t *first, const ompi_group_t *second, bool inside, ompi_group_t **group_out)
 {
-    int *indices = reallocarray(NULL, (size_t)first->size + 1, sizeof *indices);
+    const size_t room = (size_t)first->size * sizeof(int);
+    int *indices = ompi_memory_take(room);
     if (indices == NULL) {
         return ompi_error_no_memory();
     }
     const int err = ompi_group_create(indices, list_members(first, second, inside, indices), first->session, group_out);
-    free(indices);
+    ompi_memory_give(indices, room);
     return err;
+}
+
+static size_t selection_room(const ompi_group_t *group)
+{
+    return (size_t)group->size * (sizeof(int) + sizeof(bool));
 }
 
 static int begin_selection(const ompi_group_t *group, selection_t *selection)
 {
     const size_t size = (size_t)group->size;
-    *selection = (selection_t){.group = group, .indices = malloc(size * (sizeof(int) + sizeof(bool)) + 1)};
+    *selection = (selection_t){.group = group, .indices = ompi_memory_take(selection_room(group))};
     if (selection->indices == NULL) {
         return ompi_error_no_memory();
     }
@@ -106,7 +115,9 @@ static int end_selection(selection_t *selection, int err, bool include, ompi_gro
         }
     }
     err = err ? err : ompi_group_create(selection->indices, selection->count, group->session, group_out);
-    free(selection->indices);
+    if (selection->indices != NULL) {
+        ompi_memory_give(selection->indices, selection_room(group));
+    }
     return err;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "ompi/object/memory.h"
 #include "opal/util/text.h"
 
 typedef struct entry {
@@ -35,6 +36,16 @@ typedef struct {
     uint64_t hash;
 } hashed_key_t;
 
+static size_t entry_size(size_t key_length, size_t value_length)
+{
+    return sizeof(entry_t) + key_length + value_length + 2;
+}
+
+static void free_entry(entry_t *entry)
+{
+    ompi_memory_give(entry, entry_size(entry->key_length, (size_t)entry->value_length));
+}
+
 static void free_entries(const ompi_info_t *info)
 {
     if (info->entries != info->first_entries) {
@@ -46,10 +57,10 @@ static void destroy(ompi_object_t *object)
 {
     ompi_info_t *info = (ompi_info_t *)object;
     for (int i = 0; i < info->count; i++) {
-        free(info->entries[i]);
+        free_entry(info->entries[i]);
     }
     free_entries(info);
-    free(info);
+    ompi_memory_give(info, sizeof *info);
 }
 
 static const ompi_object_class_t info_class = {OMPI_KIND_INFO, destroy};
@@ -163,7 +174,7 @@ static int discard(ompi_info_t *info, entry_t *entry)
     for (int left = info->count; left > 1; left -= left / 2) {
         position += info->entries[position + left / 2]->serial <= entry->serial ? left / 2 : 0;
     }
-    free(entry);
+    free_entry(entry);
     return position;
 }
 
@@ -198,7 +209,7 @@ static bool grow(ompi_info_t *info)
 
 int ompi_info_create(ompi_info_t **info_out)
 {
-    ompi_info_t *info = malloc(sizeof *info);
+    ompi_info_t *info = ompi_memory_take(sizeof *info);
     if (info == NULL) {
         return ompi_error_no_memory();
     }
@@ -227,7 +238,7 @@ int ompi_info_finish(int err, ompi_info_t *info, ompi_info_t **info_out)
 /* Room for an entry and its place, or NULL. */
 static entry_t *allocate_entry(ompi_info_t *info, size_t key_length, size_t value_length)
 {
-    return (size_t)info->count < info->capacity || grow(info) ? malloc(sizeof(entry_t) + key_length + value_length + 2)
+    return (size_t)info->count < info->capacity || grow(info) ? ompi_memory_take(entry_size(key_length, value_length))
                                                               : NULL;
 }
 
@@ -290,7 +301,7 @@ int ompi_info_dup(const ompi_info_t *info, ompi_info_t **copy_out)
             err = ompi_error_no_memory();
             break;
         }
-        copy->entries[copy->count++] = memcpy(entry, original, sizeof *entry + original->key_length + length + 2);
+        copy->entries[copy->count++] = memcpy(entry, original, entry_size(original->key_length, length));
         chain(copy, entry);
     }
     return ompi_info_finish(err, copy, copy_out);

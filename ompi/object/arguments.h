@@ -22,6 +22,23 @@ static inline int64_t ompi_integers_at(ompi_integers_t array, int64_t index)
     return array.wide ? ((const int64_t *)array.values)[index] : ((const int32_t *)array.values)[index];
 }
 
+/* Four at a time, which compilers do not choose by themselves at the usual level of optimisation. */
+typedef int32_t ompi_narrow_integers_t __attribute__((vector_size(4 * sizeof(int32_t)), aligned(4), may_alias));
+typedef int64_t ompi_wide_integers_t __attribute__((vector_size(4 * sizeof(int64_t)), aligned(8), may_alias));
+enum { OMPI_INTEGERS_AT_ONCE = 4 };
+
+static inline void ompi_integers_copy(int64_t *to, ompi_integers_t array, int64_t count)
+{
+    int64_t i = 0;
+    for (; !array.wide && i + OMPI_INTEGERS_AT_ONCE <= count; i += OMPI_INTEGERS_AT_ONCE) {
+        const ompi_narrow_integers_t four = *(const ompi_narrow_integers_t *)((const int32_t *)array.values + i);
+        *(ompi_wide_integers_t *)(to + i) = __builtin_convertvector(four, ompi_wide_integers_t);
+    }
+    for (; i < count; i++) {
+        to[i] = ompi_integers_at(array, i);
+    }
+}
+
 /* A user's function, with the calling convention that it was registered under. */
 typedef enum { OMPI_CONVENTION_C, OMPI_CONVENTION_C_LARGE } ompi_convention_t;
 typedef void ompi_function_t(void);

@@ -15,12 +15,8 @@ static const struct predefined {
 #undef CLASS
 };
 
-/* The latest report of each class, and this thread's latest of any. */
+/* The latest report of each class. */
 static char reports[OPAL_COUNT_OF(predefined)][MPI_MAX_ERROR_STRING];
-static _Thread_local struct {
-    int code;
-    char text[MPI_MAX_ERROR_STRING];
-} own_report;
 
 enum { FIRST_ADDED = MPI_ERR_LASTCODE + 1, REMOVED = -1, FIRST_CAPACITY = 16 };
 
@@ -76,8 +72,11 @@ void ompi_errcode_report(int code, const char *function, char text[MPI_MAX_ERROR
     (void)snprintf(text, MPI_MAX_ERROR_STRING, "%s: %.*s (%s)", function, room,
                    particulars != NULL ? particulars : class->meaning, class->name);
     memcpy(reports[class - predefined], text, strlen(text) + 1);
-    memcpy(own_report.text, text, strlen(text) + 1);
-    own_report.code = code;
+    ompi_error_texts_t *own = ompi_error_texts();
+    if (own != NULL) {
+        memcpy(own->report, text, strlen(text) + 1);
+        own->reported_code = code;
+    }
 }
 
 void ompi_errcode_describe(int code, char text[MPI_MAX_ERROR_STRING])
@@ -91,7 +90,8 @@ void ompi_errcode_describe(int code, char text[MPI_MAX_ERROR_STRING])
     } else if (reports[class - predefined][0] == '\0') {
         (void)snprintf(text, MPI_MAX_ERROR_STRING, "%s (%s)", class->meaning, class->name);
     } else {
-        const char *report = own_report.code == code ? own_report.text : reports[class - predefined];
+        const ompi_error_texts_t *own = ompi_error_texts();
+        const char *report = own != NULL && own->reported_code == code ? own->report : reports[class - predefined];
         memcpy(text, report, strlen(report) + 1);
     }
 }

@@ -22,6 +22,15 @@ OPAL_COLD void ompi_error_record(int class, const char *format, ...) OPAL_PRINTF
 /* The text recorded for `code` by this thread during the present call, or NULL. */
 const char *ompi_error_text(int code);
 
+typedef struct ompi_error_texts {
+    char particulars[MPI_MAX_ERROR_STRING];
+    int reported_code; /* the latest error that was raised, and its whole text */
+    char report[MPI_MAX_ERROR_STRING];
+} ompi_error_texts_t;
+
+/* This thread's, or NULL if there is no memory for them; its errors then have only their classes. */
+ompi_error_texts_t *ompi_error_texts(void);
+
 /* Sends the present call's error to the handler of `object`, which is not among the call's arguments. */
 void ompi_error_set_target(ompi_object_t *object);
 

@@ -5,8 +5,11 @@
 
 #include "ompi/object/arguments.h"
 #include "ompi/object/error.h"
+#include "ompi/object/memory.h"
 
 _Thread_local ompi_function_t *ompi_callback_adapted __attribute__((tls_model("initial-exec")));
+
+ompi_kept_blocks_t ompi_kept_blocks[OMPI_MEMORY_SIZES];
 
 int ompi_object_init(ompi_object_t *object, const ompi_object_class_t *class)
 {
@@ -30,30 +33,10 @@ void ompi_object_destroy(ompi_object_t *object)
     ompi_errhandler_t *errhandler = object->errhandler;
     ompi_handle_close(object->handle);
     object->class->destroy(object);
-    free(name);
+    if (name != NULL) {
+        free(name);
+    }
     ompi_object_release(OMPI_OBJECT(errhandler));
-}
-
-void *ompi_object_export(ompi_object_t *object)
-{
-    if (ompi_object_is_predefined(object)) {
-        /* Users need not free predefined handles, so theirs are not counted. */
-        object->references--;
-    } else if (object->exports++ == 0) {
-        ompi_handle_set_kind(object->handle, object->class->kind);
-    }
-    return ompi_handle_to_user(object->handle);
-}
-
-void ompi_object_revoke(ompi_object_t *object)
-{
-    if (ompi_object_is_predefined(object)) {
-        return;
-    }
-    if (--object->exports == 0) {
-        ompi_handle_set_kind(object->handle, OMPI_KIND_NONE);
-    }
-    ompi_object_release(object);
 }
 
 int ompi_object_set_name(ompi_object_t *object, const char *name)

@@ -68,10 +68,28 @@ static inline void ompi_object_release(ompi_object_t *object)
 }
 
 /* Turns one of the caller's references into one of the user's, and returns the handle. */
-void *ompi_object_export(ompi_object_t *object);
+static inline void *ompi_object_export(ompi_object_t *object)
+{
+    if (ompi_object_is_predefined(object)) {
+        /* Users need not free predefined handles, so theirs are not counted. */
+        object->references--;
+    } else if (object->exports++ == 0) {
+        ompi_handle_set_kind(object->handle, object->class->kind);
+    }
+    return ompi_handle_to_user(object->handle);
+}
 
 /* Drops one of the user's references. */
-void ompi_object_revoke(ompi_object_t *object);
+static inline void ompi_object_revoke(ompi_object_t *object)
+{
+    if (ompi_object_is_predefined(object)) {
+        return;
+    }
+    if (--object->exports == 0) {
+        ompi_handle_set_kind(object->handle, OMPI_KIND_NONE);
+    }
+    ompi_object_release(object);
+}
 
 /* Returns a handle for a callback: it is valid until ompi_object_revoke, even if the user has freed the object. */
 static inline void *ompi_object_lend(ompi_object_t *object)

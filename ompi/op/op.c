@@ -97,7 +97,7 @@ int ompi_op_check_slowly(const ompi_op_t *op, const ompi_datatype_t *type)
     if (op->operation == OMPI_OP_REPLACE || op->operation == OMPI_OP_NO_OP) {
         return ompi_error(MPI_ERR_OP, "op is %s, which is only for one-sided calls", op->object.name);
     }
-    if (op->operation == OMPI_OP_USER || type->size == 0) {
+    if (type->size == 0) {
         return MPI_SUCCESS;
     }
     if (type->element == NULL) {
@@ -147,9 +147,11 @@ static void call_function(ompi_callback_t callback, void *in, void *inout, int64
     }
 }
 
-static OPAL_NOINLINE void reduce_by_function(ompi_callback_t callback, const void *in, void *inout, int64_t count,
+static OPAL_NOINLINE void reduce_by_function(const ompi_op_t *op, const void *in, void *inout, int64_t count,
                                              ompi_datatype_t *type)
 {
+    /* Another thread may free the operator meanwhile. */
+    const ompi_callback_t callback = op->callback;
     const int64_t most = callback.convention == OMPI_CONVENTION_C_LARGE ? count : INT_MAX;
     MPI_Datatype handle = ompi_object_lend(&type->object);
     const bool held = ompi_lock_drop();
@@ -167,7 +169,7 @@ static OPAL_NOINLINE void reduce_by_function(ompi_callback_t callback, const voi
 void ompi_op_reduce(const ompi_op_t *op, const void *in, void *inout, int64_t count, ompi_datatype_t *type)
 {
     if (op->operation == OMPI_OP_USER) {
-        reduce_by_function(op->callback, in, inout, count, type);
+        reduce_by_function(op, in, inout, count, type);
         return;
     }
     size_t element_size = 0;

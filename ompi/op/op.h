@@ -69,7 +69,8 @@ OPAL_MUST_CHECK int ompi_op_check_slowly(const ompi_op_t *op, const ompi_datatyp
 OPAL_MUST_CHECK static inline int ompi_op_check(const ompi_op_t *op, const ompi_datatype_t *type)
 {
     size_t element_size;
-    if (OPAL_LIKELY(ompi_op_kernel(op, type, &element_size) != NULL && (op->families & type->element->family) != 0)) {
+    if (OPAL_LIKELY(ompi_op_kernel(op, type, &element_size) != NULL && (op->families & type->element->family) != 0) ||
+        op->operation == OMPI_OP_USER) {
         return MPI_SUCCESS;
     }
     return ompi_op_check_slowly(op, type);

@@ -157,16 +157,13 @@ static bool has_room(const buffer_t *buffer, int64_t bytes)
 }
 
 /* Shared memory is a buffer too, so a message that its queue can hold goes straight there, and only a rest is copied.
- * Such a rest moves only while we are in MPI, whereas a receiver can fetch a whole copy by itself. A message to
- * ourselves would only be copied elsewhere. */
+ * Such a rest moves only while we are in MPI, whereas a receiver can fetch a whole copy by itself. */
 static void begin(item_t *item, const ompi_data_t *data, int dest, int tag, const ompi_comm_t *comm)
 {
-    enum { LONGEST_DIRECT = 1 << 20, FLAGS = OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT };
+    enum { FLAGS = OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT };
     ompi_transfer_t *transfer = &item->transfer;
     const ompi_data_t copy = ompi_data_of_bytes(item->bytes, data->bytes);
-    ompi_peer_t *peer = ompi_peer_of(ompi_comm_peer(comm, dest));
-    if (data->bytes > LONGEST_DIRECT || !peer->direct || peer->is_self ||
-        !ompi_shm_has_room_for_pieces(&peer->shm, data->bytes)) {
+    if (!ompi_outgoing_has_room(ompi_peer_of(ompi_comm_peer(comm, dest)), data->bytes)) {
         ompi_data_copy(&copy, data);
         transfer->data = copy;
         ompi_send_begin(transfer, dest, tag, comm, FLAGS);

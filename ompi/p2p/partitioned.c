@@ -312,8 +312,10 @@ int ompi_partitioned_ready(int partition, ompi_request_t *request)
         finish_part(channel);
     } else {
         ompi_data_expect_defined(&part->transfer.data);
+        /* Its receive is probably posted, so asking first would only delay it. */
+        const uint8_t eager = ompi_outgoing_has_room(ompi_peer_of(to), data->bytes) ? OMPI_SEND_EAGER : 0;
         ompi_outgoing_start(&part->transfer, to, part_envelope(channel, partition),
-                            OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT);
+                            OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT | eager);
         ompi_request_notify(&part->transfer.request, on_part);
     }
     return MPI_SUCCESS;

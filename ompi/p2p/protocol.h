@@ -152,6 +152,14 @@ void ompi_outgoing_control(ompi_peer_t *peer, ompi_frame_type_t type, ompi_heade
 void ompi_outgoing_answer(ompi_peer_t *peer, uint8_t type, ompi_header_t header);
 bool ompi_outgoing_pump(void);
 
+/* Whether a message of `bytes` would probably go straight into shared memory, given OMPI_SEND_EAGER. One to ourselves
+ * would only be copied elsewhere. */
+static inline bool ompi_outgoing_has_room(ompi_peer_t *peer, int64_t bytes)
+{
+    enum { LONGEST = 1 << 20 };
+    return bytes <= LONGEST && peer->direct && !peer->is_self && ompi_shm_has_room_for_pieces(&peer->shm, bytes);
+}
+
 /* Sends `data` at once if that is all there is to do. */
 OPAL_INLINE bool ompi_outgoing_try(const ompi_data_t *data, const ompi_proc_t *to, ompi_envelope_t envelope)
 {

@@ -1,5 +1,5 @@
 #!/usr/bin/env perl
-# The library exports the functions of mpi.h, each as PMPI_X with a weak MPI_X, and nothing else.
+# The library exports the functions of mpi.h, each as PMPI_X with a weak MPI_X, and nothing else; and dlopen can load it.
 use v5.36;
 
 use Test::More;
@@ -21,5 +21,9 @@ my @extra   = grep { !$expected{$_} && !/^osprey_/x } sort keys %exported;
 is "@missing", '', 'every declared function is exported under both names';
 is "@binding", '', 'MPI_X is weak and PMPI_X is not';
 is "@extra",   '', 'nothing else is exported, but the bridge for translators';
+
+my $headers = Osprey::Test::Pool->run(command => [qw(readelf --program-headers --wide), $library]);
+my ($thread_local) = $headers->{output} =~ /^\s*TLS (?:\s+\S+){4} \s+ (0x\w+)/mx;
+cmp_ok hex($thread_local // 'ffff'), '<=', 256, 'thread-local variables leave room for other libraries that are loaded late';
 
 done_testing;

@@ -8,10 +8,7 @@
 #include "ompi/comm/neighbors.h"
 #include "ompi/mpi/c/call.h"
 
-/* No function takes more than three callbacks. */
-enum { ADAPTATIONS = 4 };
-
-static _Thread_local ompi_callback_t adaptations[ADAPTATIONS];
+_Thread_local ompi_callback_t ompi_adaptations[OMPI_ADAPTATIONS] __attribute__((tls_model("initial-exec")));
 static _Thread_local unsigned adaptation_count;
 
 /* A box is in both trees. They have their own lock, because callbacks use them. */
@@ -24,19 +21,9 @@ void *osprey_adapt(ompi_function_t *adapter, ompi_function_t *function)
     if (function == NULL) {
         return NULL;
     }
-    ompi_callback_t *adaptation = &adaptations[adaptation_count++ % ADAPTATIONS];
+    ompi_callback_t *adaptation = &ompi_adaptations[adaptation_count++ % OMPI_ADAPTATIONS];
     *adaptation = (ompi_callback_t){.function = adapter, .adapted = function};
     return adaptation;
-}
-
-ompi_callback_t ompi_callback_of(ompi_function_t *function, ompi_convention_t convention)
-{
-    for (int i = 0; i < ADAPTATIONS; i++) {
-        if ((void *)function == &adaptations[i]) {
-            return (ompi_callback_t){adaptations[i].function, convention, adaptations[i].adapted};
-        }
-    }
-    return (ompi_callback_t){function, convention, NULL};
 }
 
 ompi_function_t *osprey_adapted(void)

@@ -17,8 +17,20 @@
 
 int ompi_call_enter_slowly(void);
 
+/* What osprey_adapt() has returned lately. No function takes more than three callbacks. */
+enum { OMPI_ADAPTATIONS = 4 };
+extern _Thread_local ompi_callback_t ompi_adaptations[OMPI_ADAPTATIONS] __attribute__((tls_model("initial-exec")));
+
 /* `function` is the user's, or a result of osprey_adapt(). */
-ompi_callback_t ompi_callback_of(ompi_function_t *function, ompi_convention_t convention);
+OPAL_INLINE ompi_callback_t ompi_callback_of(ompi_function_t *function, ompi_convention_t convention)
+{
+    const uintptr_t distance = (uintptr_t)function - (uintptr_t)ompi_adaptations;
+    if (distance >= sizeof ompi_adaptations) {
+        return (ompi_callback_t){function, convention, NULL};
+    }
+    const ompi_callback_t *adaptation = &ompi_adaptations[distance / sizeof *ompi_adaptations];
+    return (ompi_callback_t){adaptation->function, convention, adaptation->adapted};
+}
 
 /* Calls the error handler of `target`, or the default one for NULL, and returns the code for the user. The lock is held
  * if this program needs it. */

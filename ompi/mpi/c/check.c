@@ -64,18 +64,29 @@ int ompi_check_handles(const void *handles, int64_t count, ompi_kind_t kind, con
     return MPI_SUCCESS;
 }
 
-int ompi_check_freeable(const ompi_object_t *object, const char *name)
+int ompi_refuse_predefined(const ompi_object_t *object, const char *name)
 {
-    if (!ompi_object_is_predefined(object)) {
-        return MPI_SUCCESS;
-    }
     return ompi_error(ompi_kind_error(object->class->kind), "%s (%s) is predefined and cannot be freed", name,
                       object->name != NULL ? object->name : kinds[object->class->kind].noun);
 }
 
+/* How many of the first numbers a quick look finds to be at least `least`. */
+static int64_t count_surely_at_least(ompi_integers_t array, int64_t length, int64_t least)
+{
+    if (array.wide || least != (int32_t)least) {
+        return 0;
+    }
+    const ompi_narrow_integers_t *fours = array.values;
+    ompi_narrow_integers_t below = {0};
+    for (int64_t i = 0; i < length / OMPI_INTEGERS_AT_ONCE; i++) {
+        below |= fours[i] < (int32_t)least;
+    }
+    return (below[0] | below[1] | below[2] | below[3]) == 0 ? length - length % OMPI_INTEGERS_AT_ONCE : 0;
+}
+
 int ompi_check_all_at_least(ompi_integers_t array, int64_t length, int64_t least, const char *name, int class)
 {
-    for (int64_t i = 0; i < length; i++) {
+    for (int64_t i = count_surely_at_least(array, length, least); i < length; i++) {
         const int64_t value = ompi_integers_at(array, i);
         if (value < least) {
             return ompi_error(class, "%s[%" PRId64 "] is %" PRId64 ", but must be at least %" PRId64, name, i, value,

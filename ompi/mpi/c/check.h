@@ -70,7 +70,12 @@ OPAL_COLD int ompi_refuse_handle_at(const void *handle, ompi_kind_t kind, const 
 int ompi_check_handles(const void *handles, int64_t count, ompi_kind_t kind, const void *null, const char *name,
                        void **objects_out);
 
-int ompi_check_freeable(const ompi_object_t *object, const char *name);
+OPAL_COLD int ompi_refuse_predefined(const ompi_object_t *object, const char *name);
+
+OPAL_INLINE int ompi_check_freeable(const ompi_object_t *object, const char *name)
+{
+    return OPAL_LIKELY(!ompi_object_is_predefined(object)) ? MPI_SUCCESS : ompi_refuse_predefined(object, name);
+}
 
 OPAL_INLINE int ompi_check_given(bool given, const char *name, int class)
 {
