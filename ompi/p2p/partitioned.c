@@ -29,10 +29,13 @@ struct channel {
     bool is_sender;
     bool has_notice; /* `notice_transfer` has completed, and that has been seen to */
     bool is_freed;
-    int pending; /* parts of this round */
+    bool awaits_opener;  /* to be sent or received in this round */
+    int pending;         /* parts of this round */
+    int marked;          /* while the opener is awaited */
+    ompi_task_t release; /* queued while any are */
     notice_t notice;
     ompi_transfer_t notice_transfer;
-    part_t *parts;
+    part_t *parts;    /* and then the opener */
     opal_link_t link; /* among the senders, in the order of their numbers */
 };
 
@@ -46,6 +49,22 @@ static const ompi_comm_t *comm_of(const channel_t *channel)
 static int64_t total_bytes(const channel_t *channel)
 {
     return channel->partition.bytes * channel->partitions;
+}
+
+static bool has_opener(const notice_t *notice)
+{
+    return notice->parts > 1 && notice->part_bytes > 0 && notice->part_bytes <= OMPI_SHM_WHOLE / notice->parts;
+}
+
+static int64_t numbers_taken(const notice_t *notice)
+{
+    return (int64_t)notice->parts + has_opener(notice);
+}
+
+static ompi_data_t whole_data(const channel_t *channel)
+{
+    const ompi_data_t *first = &channel->partition;
+    return ompi_data_of(first->base, first->count * channel->partitions, first->type);
 }
 
 /* Notices carry the user's tag, which is not negative. A part carries its number as the source, and the sender's rank
@@ -69,16 +88,16 @@ static channel_t *sender_of(opal_link_t *link)
 static int number_parts(channel_t *channel)
 {
     static int64_t next_number;
-    const int parts = channel->notice.parts;
+    const int64_t parts = numbers_taken(&channel->notice);
     for (int lap = 0; lap < 2; lap++, next_number = 0) {
         opal_link_t *after = &senders;
         while (after->previous != &senders &&
-               sender_of(after->previous)->notice.first_number + sender_of(after->previous)->notice.parts >
+               sender_of(after->previous)->notice.first_number + numbers_taken(&sender_of(after->previous)->notice) >
                    next_number) {
             after = after->previous;
         }
         while (after != &senders && sender_of(after)->notice.first_number < next_number + parts) {
-            next_number = sender_of(after)->notice.first_number + sender_of(after)->notice.parts;
+            next_number = sender_of(after)->notice.first_number + numbers_taken(&sender_of(after)->notice);
             after = after->next;
         }
         if (next_number + parts <= INT32_MAX) {
@@ -110,15 +129,45 @@ static void store_part(ompi_transfer_t *transfer, int64_t offset, const void *pi
 {
     const part_t *part = (const part_t *)transfer;
     const channel_t *channel = part->channel;
-    const ompi_data_t *first = &channel->partition;
-    const ompi_data_t whole = ompi_data_of(first->base, first->count * channel->partitions, first->type);
-    const int64_t start = (part - channel->parts) * channel->notice.part_bytes + offset;
+    const ompi_data_t whole = whole_data(channel);
+    const int64_t start = (part - channel->parts) % channel->notice.parts * channel->notice.part_bytes + offset;
     if (start < whole.bytes) {
         ompi_data_unpack(&whole, start, piece, (size_t)OPAL_MIN((int64_t)length, whole.bytes - start));
     }
 }
 
+/* Posts the receive of `count` parts as one message. */
+static void post_part(channel_t *channel, int index, int count, bool (*on_arrival)(ompi_task_t *task))
+{
+    part_t *part = &channel->parts[index];
+    const int64_t bytes = channel->notice.part_bytes;
+    const bool is_direct = channel->partition.type->dense && bytes * channel->notice.parts <= total_bytes(channel);
+    const int64_t start = index < channel->notice.parts ? index * bytes : 0;
+    const ompi_data_t room =
+        ompi_data_of_bytes(ompi_address_add(ompi_data_start(&channel->partition), start), count * bytes);
+    channel->pending++;
+    ompi_transfer_recv(&part->transfer, &room, part_envelope(channel, index), is_direct ? NULL : store_part);
+    ompi_request_notify(&part->transfer.request, on_arrival);
+}
+
 static void post_parts(channel_t *channel)
+{
+    channel->awaits_opener = false;
+    for (int index = 0; index < channel->notice.parts; index++) {
+        post_part(channel, index, 1, on_part);
+    }
+}
+
+static bool on_opener(ompi_task_t *task)
+{
+    const part_t *opener = OPAL_CONTAINER_OF(task, part_t, transfer.request.on_completion);
+    if (opener->transfer.request.bytes == 0) {
+        post_parts(opener->channel);
+    }
+    return on_part(task);
+}
+
+static void begin_receiving(channel_t *channel)
 {
     ompi_request_t *request = &channel->request;
     const int64_t sent = channel->notice.part_bytes * channel->notice.parts;
@@ -131,22 +180,66 @@ static void post_parts(channel_t *channel)
                                                    " bytes, which do not fit the %" PRId64 "-byte buffer",
                                                    channel->rank, channel->tag, sent, total_bytes(channel)));
     }
-    const bool is_direct = channel->partition.type->dense && sent <= total_bytes(channel);
-    channel->pending += channel->notice.parts;
-    for (int index = 0; index < channel->notice.parts; index++) {
-        part_t *part = &channel->parts[index];
-        const int64_t bytes = channel->notice.part_bytes;
-        const ompi_data_t room =
-            ompi_data_of_bytes(ompi_address_add(ompi_data_start(&channel->partition), index * bytes), bytes);
-        ompi_transfer_recv(&part->transfer, &room, part_envelope(channel, index), is_direct ? NULL : store_part);
-        ompi_request_notify(&part->transfer.request, on_part);
+    channel->awaits_opener = has_opener(&channel->notice);
+    if (channel->awaits_opener) {
+        post_part(channel, channel->notice.parts, channel->notice.parts, on_opener);
+    } else {
+        post_parts(channel);
+    }
+}
+
+static void send_part(channel_t *channel, int index, ompi_data_t data)
+{
+    ompi_proc_t *to = channel->rank != MPI_PROC_NULL ? ompi_comm_peer(comm_of(channel), channel->rank) : NULL;
+    if (to == NULL || ompi_outgoing_try(&data, to, part_envelope(channel, index))) {
+        finish_part(channel);
+        return;
+    }
+    ompi_transfer_t *transfer = &channel->parts[index].transfer;
+    transfer->data = data;
+    /* Its receive is probably posted, so asking first would only delay it. */
+    const uint8_t eager = ompi_outgoing_has_room(ompi_peer_of(to), data.bytes) ? OMPI_SEND_EAGER : 0;
+    ompi_outgoing_start(transfer, to, part_envelope(channel, index), OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT | eager);
+    ompi_request_notify(&transfer->request, on_part);
+}
+
+static ompi_data_t partition_at(const channel_t *channel, int index)
+{
+    const ompi_data_t *first = &channel->partition;
+    return ompi_data_of(ompi_address_add(first->base, index * first->count * first->type->extent), first->count,
+                        first->type);
+}
+
+static bool release_marked(ompi_task_t *task)
+{
+    channel_t *channel = OPAL_CONTAINER_OF(task, channel_t, release);
+    channel->awaits_opener = false;
+    channel->pending++;
+    send_part(channel, channel->partitions, ompi_data_of_bytes(channel, 0));
+    for (int index = 0; index < channel->partitions; index++) {
+        if (channel->parts[index].begun) {
+            send_part(channel, index, partition_at(channel, index));
+        }
+    }
+    return true;
+}
+
+static void hold_for_opener(channel_t *channel)
+{
+    if (channel->marked++ == 0) {
+        channel->release.run = release_marked;
+        ompi_task_submit(&channel->release);
+    } else if (channel->marked == channel->partitions) {
+        opal_list_remove(&channel->release.link);
+        channel->pending -= channel->partitions - 1;
+        send_part(channel, channel->partitions, whole_data(channel));
     }
 }
 
 static bool make_parts(channel_t *channel)
 {
     channel->parts = calloc((size_t)channel->notice.parts + 1, sizeof *channel->parts);
-    for (int index = 0; channel->parts != NULL && index < channel->notice.parts; index++) {
+    for (int64_t index = 0; channel->parts != NULL && index <= channel->notice.parts; index++) {
         channel->parts[index].channel = channel;
     }
     return channel->parts != NULL;
@@ -165,7 +258,7 @@ static bool on_notice(ompi_task_t *task)
     }
     if (channel->request.active) {
         if (!channel->is_sender) {
-            post_parts(channel);
+            begin_receiving(channel);
         }
         finish_part(channel);
     }
@@ -179,13 +272,15 @@ static int start(ompi_request_t *request)
     channel->pending = 1;
     if (channel->is_sender) {
         channel->pending += channel->partitions;
+        channel->awaits_opener = has_opener(&channel->notice);
+        channel->marked = 0;
         for (int index = 0; index < channel->partitions; index++) {
             channel->parts[index].begun = false;
         }
     } else if (channel->rank == MPI_PROC_NULL) {
         request->source = MPI_PROC_NULL;
     } else if (channel->has_notice) {
-        post_parts(channel);
+        begin_receiving(channel);
     }
     if (channel->has_notice) {
         finish_part(channel);
@@ -302,21 +397,15 @@ int ompi_partitioned_ready(int partition, ompi_request_t *request)
         return err;
     }
     channel_t *channel = (channel_t *)request;
-    part_t *part = &channel->parts[partition];
-    ompi_data_t *data = &part->transfer.data;
-    part->begun = true;
-    *data = channel->partition;
-    data->base = ompi_address_add(data->base, partition * data->count * data->type->extent);
-    ompi_proc_t *to = channel->rank != MPI_PROC_NULL ? ompi_comm_peer(comm_of(channel), channel->rank) : NULL;
-    if (to == NULL || ompi_outgoing_try(data, to, part_envelope(channel, partition))) {
-        finish_part(channel);
+    const ompi_data_t data = partition_at(channel, partition);
+    if (channel->rank != MPI_PROC_NULL) {
+        ompi_data_expect_defined(&data);
+    }
+    channel->parts[partition].begun = true;
+    if (channel->awaits_opener) {
+        hold_for_opener(channel);
     } else {
-        ompi_data_expect_defined(&part->transfer.data);
-        /* Its receive is probably posted, so asking first would only delay it. */
-        const uint8_t eager = ompi_outgoing_has_room(ompi_peer_of(to), data->bytes) ? OMPI_SEND_EAGER : 0;
-        ompi_outgoing_start(&part->transfer, to, part_envelope(channel, partition),
-                            OMPI_SEND_UNATTENDED | OMPI_SEND_URGENT | eager);
-        ompi_request_notify(&part->transfer.request, on_part);
+        send_part(channel, partition, data);
     }
     return MPI_SUCCESS;
 }
@@ -349,7 +438,7 @@ static bool has_arrived(const channel_t *channel, int partition)
         return true;
     }
     const int64_t part_bytes = channel->notice.part_bytes;
-    if (!channel->has_notice || part_bytes == 0) {
+    if (!channel->has_notice || part_bytes == 0 || channel->awaits_opener) {
         return false;
     }
     const int64_t start = partition * channel->partition.bytes;

@@ -1,7 +1,10 @@
 /* Partitioned communication.
  *
  * At initialisation the sender tells the receiver how it has cut the data, and which numbers it gives the parts; that
- * notice pairs the two requests in order. Each part is then a message of its own. */
+ * notice pairs the two requests in order. Each part is then a message of its own.
+ *
+ * Short data begins each round with one more message, the *opener*. It carries all the data if every part is marked
+ * before the sender's next pass of progress. Otherwise it is empty, and the parts follow. */
 #ifndef OMPI_P2P_PARTITIONED_H
 #define OMPI_P2P_PARTITIONED_H
 

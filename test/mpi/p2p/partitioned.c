@@ -102,6 +102,41 @@ TEST(a_partition_arrives_alone_and_at_the_request_made_in_the_same_order)
     }
 }
 
+/* Each round, a test after some of the marks decides whether short partitions go together or one by one. */
+TEST(a_sender_may_run_rounds_ahead_whichever_way_each_goes)
+{
+    enum { ROUNDS = 12, PARTITIONS = 7 };
+    for (int count = 1; count < 1000; count *= 17) {
+        MPI_Request send = MPI_REQUEST_NULL;
+        MPI_Request recv = MPI_REQUEST_NULL;
+        MPI_Psend_init(outgoing, PARTITIONS, count, MPI_INT, peer(), TAG, MPI_COMM_WORLD, MPI_INFO_NULL, &send);
+        MPI_Precv_init(incoming, PARTITIONS, count, MPI_INT, peer(), TAG, MPI_COMM_WORLD, MPI_INFO_NULL, &recv);
+        for (uint64_t round = 0; round < ROUNDS; round++) {
+            const int tested_after = check_random_between(0, 2 * PARTITIONS);
+            check_fill(outgoing, PARTITIONS * (size_t)count * sizeof(int), round);
+            MPI_Start(&send);
+            for (int turn = 0; turn < PARTITIONS; turn++) {
+                int done = 0;
+                if (turn == tested_after) {
+                    MPI_Test(&send, &done, MPI_STATUS_IGNORE);
+                }
+                CHECK(!done);
+                MPI_Pready(turn * 3 % PARTITIONS, send);
+            }
+            MPI_Wait(&send, MPI_STATUS_IGNORE);
+        }
+        for (uint64_t round = 0; round < ROUNDS; round++) {
+            MPI_Start(&recv);
+            for (int partition = 0; partition < PARTITIONS; partition += has_arrived(recv, partition)) {
+            }
+            CHECK_FILLED(incoming, PARTITIONS * (size_t)count * sizeof(int), round);
+            MPI_Wait(&recv, MPI_STATUS_IGNORE);
+        }
+        MPI_Request_free(&send);
+        MPI_Request_free(&recv);
+    }
+}
+
 TEST(a_short_buffer_is_filled_and_not_overrun)
 {
     MPI_Request send = MPI_REQUEST_NULL;
