@@ -11,7 +11,7 @@
 /* Collective. Zeroed memory that all ranks share, for the rest of the run. */
 __attribute__((returns_nonnull)) void *bare_share(size_t size);
 
-/* Collective, for any number of ranks; it spins at two, and yields beyond. */
+/* Collective, for any number of ranks. The last to arrive on each processor spins, and the others yield. */
 void bare_barrier(void);
 
 /* Stores a piece that has arrived; memcpy is one. Every piece but the last is a multiple of 64 bytes. */
@@ -30,6 +30,10 @@ static inline void bare_recv(void *buffer, size_t size)
 {
     bare_move(NULL, 0, buffer, size, memcpy);
 }
+
+/* The least that two copies cost where ranks take turns: they pass through a buffer that never leaves this processor's
+ * cache. NULL leaves one out. */
+void bare_copy_twice(void *to, const void *from, size_t size, bare_store_t *store);
 
 /* For the harness. Collective. */
 void bare_open(void);

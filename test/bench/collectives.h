@@ -33,6 +33,11 @@ static inline const block_t *block_for(const buffer_t *buffer, int index)
     return &buffer->blocks[buffer->block_count > 1 ? index : 0];
 }
 
+static inline bool is_one_way(const job_t *job)
+{
+    return job->flow != TO_ALL && job->flow != TO_NEIGHBOURS && job->flow != NOBODY;
+}
+
 static inline void keep_own_block(const job_t *job)
 {
     const bool is_alone = job->collective == SCAN && bench_rank == 0;
@@ -58,35 +63,22 @@ static inline void move_in_pair(const job_t *job)
     }
 }
 
-static inline size_t piece_within(const block_t *block, size_t at, size_t piece)
+/* Each block is copied out and in, and every rank gets one turn unless a root may run ahead. */
+static inline void move_in_crowd(const job_t *job)
 {
-    return at >= block->size ? 0 : block->size - at < piece ? block->size - at : piece;
-}
-
-/* For each piece all ranks write to their trays, meet, and read. Trays alternate, so that one meeting is enough. */
-static inline void move_by_trays(const job_t *job)
-{
-    enum { TRAY = 256 << 10 };
-    static char(*trays)[2][TRAY];
-    static int turn;
-    trays = trays != NULL ? trays : bare_share((size_t)bench_size * sizeof *trays);
-    const bool is_personal = (job->traits & PERSONAL) != 0;
-    const size_t share = TRAY / (size_t)(is_personal ? job->peer_count : 1) / ALIGNED * ALIGNED;
-    const size_t piece = job->size < share ? job->size / ALIGNED * ALIGNED + ALIGNED : share;
     to_own_term = 0;
-    for (size_t at = 0; at == 0 || at < job->size; at += piece, turn ^= 1) {
-        for (int i = 0; i < job->send.block_count; i++) {
-            const block_t *out = &job->send.blocks[i];
-            memcpy(trays[bench_rank][turn] + (size_t)i * piece, out->bytes + at, piece_within(out, at, piece));
+    for (int i = 0; i < job->send.block_count; i++) {
+        if (!(job->traits & PERSONAL) || job->peers[i] != bench_rank) {
+            bare_copy_twice(NULL, job->send.blocks[i].bytes, job->send.blocks[i].size, memcpy);
         }
+    }
+    if (!is_one_way(job)) {
         bare_barrier();
-        for (int i = 0; i < job->peer_count; i++) {
-            const block_t *in = block_for(&job->recv, i);
-            const int place = !is_personal ? 0 : job->flow == TO_NEIGHBOURS ? 1 - i : bench_rank;
-            if (reaches(job->flow, job->peers[i], bench_rank) && job->recv.block_count != 0) {
-                (job->traits & SUMS && i != 0 ? add_piece : memcpy)(
-                    in->bytes + at, trays[job->peers[i]][turn] + (size_t)place * piece, piece_within(in, at, piece));
-            }
+    }
+    for (int i = 0; i < job->peer_count && job->recv.block_count != 0; i++) {
+        const block_t *in = block_for(&job->recv, i);
+        if (job->peers[i] != bench_rank && reaches(job->flow, job->peers[i], bench_rank)) {
+            bare_copy_twice(in->bytes, NULL, in->size, job->traits & SUMS ? add_piece : memcpy);
         }
     }
 }
@@ -106,14 +98,10 @@ static inline void time_floor(collective_t collective, size_t size, const char *
             prepare(&gathering);
         }
         write_blocks(&bench, &job);
-        if (bench_size == 2) {
-            move_in_pair(&job);
-            keep_own_block(&job);
-        } else {
-            move_by_trays(&job);
-        }
+        (bench_size == 2 ? move_in_pair : move_in_crowd)(&job);
+        keep_own_block(&job);
         if (is_sliced) {
-            move_by_trays(&gathering);
+            move_in_crowd(&gathering);
         }
     }
     finish(&job);
@@ -153,9 +141,8 @@ static inline void time_collective(collective_t collective, size_t size, form_t 
         check_blocks(&bench, &job);
     }
     finish(&job);
-    /* A pair's barrier has the hop for its floor, and trays keep a root from running ahead with short blocks. */
-    const bool is_one_way = job.flow != TO_ALL && job.flow != TO_NEIGHBOURS && job.flow != NOBODY;
-    if (bench_size == 2 ? collective != BARRIER : !is_one_way || size >= 16 * BENCH_KIB) {
+    /* A pair's barrier has the hop for its floor. */
+    if (bench_size > 2 || collective != BARRIER) {
         time_floor(collective, size, name);
     }
 }

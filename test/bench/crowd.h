@@ -25,20 +25,15 @@ static inline void halo_by_mpi(const char *outgoing, char *incoming, size_t size
     MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
 }
 
-/* `places` holds each rank's two blocks. */
-static inline void bare_halo(const char *outgoing, char *incoming, size_t size, char *places)
+static inline void bare_exchange(const char *outgoing, char *incoming, size_t size)
 {
-    memcpy(places + 2 * size * (size_t)bench_rank, outgoing, 2 * size);
+    bare_copy_twice(incoming, outgoing, size, memcpy);
     bare_barrier();
-    memcpy(incoming, places + 2 * size * (size_t)ring_neighbour(-1), size);
-    memcpy(incoming + size, places + 2 * size * (size_t)ring_neighbour(1) + size, size);
 }
 
 /* Each rank of a ring trades a block with both of its neighbours. */
 static inline void halo(size_t size, bool polls)
 {
-    const size_t all_blocks = 2 * size * (size_t)bench_size;
-    char *places = bare_share(2 * all_blocks);
     char *outgoing = bench_allocate(2 * size);
     char *incoming = bench_allocate(2 * size);
     for (int is_floor = false; is_floor <= true; is_floor++) {
@@ -48,10 +43,10 @@ static inline void halo(size_t size, bool polls)
             bench_write(&bench, outgoing, size, 2 * bench_rank);
             bench_write(&bench, outgoing + size, size, 2 * bench_rank + 1);
             if (is_floor) {
-                bare_halo(outgoing, incoming, size, places + bench.round % 2 * all_blocks);
-            } else {
-                halo_by_mpi(outgoing, incoming, size, polls);
+                bare_exchange(outgoing, incoming, 2 * size);
+                continue;
             }
+            halo_by_mpi(outgoing, incoming, size, polls);
             BENCH_REQUIRE(bench_holds(&bench, incoming, size, 2 * ring_neighbour(-1)) &&
                           bench_holds(&bench, incoming + size, size, 2 * ring_neighbour(1) + 1));
         }
@@ -63,8 +58,6 @@ static inline void halo(size_t size, bool polls)
 /* Each rank of a ring passes a block on. */
 static inline void ring(size_t size)
 {
-    const size_t all_blocks = size * (size_t)bench_size;
-    char *places = bare_share(2 * all_blocks);
     char *outgoing = bench_allocate(size);
     char *incoming = bench_allocate(size);
     for (int is_floor = false; is_floor <= true; is_floor++) {
@@ -72,14 +65,11 @@ static inline void ring(size_t size)
              bench_next(&bench);) {
             bench_write(&bench, outgoing, size, bench_rank);
             if (is_floor) {
-                char *blocks = places + bench.round % 2 * all_blocks;
-                memcpy(blocks + size * (size_t)bench_rank, outgoing, size);
-                bare_barrier();
-                memcpy(incoming, blocks + size * (size_t)ring_neighbour(-1), size);
-            } else {
-                MPI_Sendrecv(outgoing, (int)size, MPI_BYTE, ring_neighbour(1), 0, incoming, (int)size, MPI_BYTE,
-                             ring_neighbour(-1), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                bare_exchange(outgoing, incoming, size);
+                continue;
             }
+            MPI_Sendrecv(outgoing, (int)size, MPI_BYTE, ring_neighbour(1), 0, incoming, (int)size, MPI_BYTE,
+                         ring_neighbour(-1), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             BENCH_REQUIRE(bench_holds(&bench, incoming, size, ring_neighbour(-1)));
         }
     }

@@ -1,9 +1,9 @@
 /* Packing, and sending, data that does not lie in one piece.
- * floor: yes
+ * floor: cached streaming returning
  */
 #include <stdio.h>
 
-#include "test/bench/bench.h"
+#include "test/bench/messages.h"
 
 enum { SIDE = 64, LINE = 64 };
 
@@ -205,7 +205,7 @@ static void copy_floor(const layout_t *layout, volatile char *memory, volatile c
 }
 
 /* Both sides use the layout, so each sends what it has just received. */
-static void ping_pong(const layout_t *layout, char *memory, char *scratch)
+static void send_both_ways(const layout_t *layout, char *memory, char *scratch)
 {
     for (bench_t bench = bench_start(2, "send %s", layout->name); bench_next(&bench);) {
         for (int sender = 0; sender < 2; sender++) {
@@ -239,7 +239,9 @@ static void run_row(const row_t *row, bool names_size)
         copy_floor(&layout, memory, packed, false);
     }
     if (row->cases & SEND) {
-        ping_pong(&layout, memory, scratch);
+        send_both_ways(&layout, memory, scratch);
+        /* The same bytes in one piece. */
+        bounce(bench_start_floor(2, "send %s", layout.name), packed, layout.size, bare_send, bare_recv);
     }
     MPI_Type_free(&layout.type);
     free(scratch);

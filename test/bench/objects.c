@@ -1,4 +1,6 @@
-/* Making, asking and freeing objects. */
+/* Making, asking and freeing objects.
+ * floor: yes
+ */
 #include <stdio.h>
 
 #include "test/bench/bench.h"
@@ -250,6 +252,37 @@ static void attributes(void)
     MPI_Comm_free(&comm);
 }
 
+/* The least that making objects takes: memory for each, with a copy of its arguments. */
+static void time_floors(void)
+{
+    static const struct {
+        const char *name;
+        int objects;
+        size_t bytes;
+    } floors[] = {
+        {"Type_dup, free", 1, sizeof(MPI_Datatype)},
+        {"subarray create, commit, free", 1, 11 * sizeof(int)},
+        {"vector create, commit, free", 1, 3 * sizeof(int)},
+        {"struct create, commit, free", 1, 4 * (sizeof(int) + sizeof(MPI_Aint) + sizeof(MPI_Datatype))},
+        {"indexed create, commit, free, 1000 blocks", 1, 2 * sizeof(int) * BLOCKS},
+        {"Group_incl, union, translate, free", 2, 2 * sizeof(int)},
+        {"Op_create, Reduce_local, free", 1, sizeof(MPI_User_function *)},
+        {"Info_create, 4 sets, dup, free", 2, 4 * sizeof "example_hint_00 value"},
+        {"keyval and attribute's life, 1 live", 2, 3 * sizeof(void *)},
+    };
+    static char arguments[2 * sizeof(int) * BLOCKS];
+    for (size_t i = 0; i < sizeof floors / sizeof floors[0]; i++) {
+        for (bench_t bench = bench_start_floor(1, "%s", floors[i].name); bench_next(&bench);) {
+            for (int made = 0; made < floors[i].objects; made++) {
+                void *volatile object = malloc(floors[i].bytes);
+                BENCH_REQUIRE(object != NULL);
+                memcpy(object, arguments, floors[i].bytes);
+                free(object);
+            }
+        }
+    }
+}
+
 void bench_group(void)
 {
     types();
@@ -258,4 +291,5 @@ void bench_group(void)
     operators();
     infos();
     attributes();
+    time_floors();
 }

@@ -1,7 +1,18 @@
 /* One-sided communication in four pairs of ranks that take turns on two processors.
  * ranks: 8
+ * floor: yes
  */
-#include "test/bench/windows.h"
+#include "test/bench/window-floors.h"
+
+/* Both copies, and one turn for every rank. */
+static void ask_in_turn(const row_t *row, const exchange_t *exchange)
+{
+    bare_copy_twice(is_origin() ? NULL : exchange->memory, is_origin() ? exchange->operand : NULL, exchange->question,
+                    row->operation == PUT ? memcpy : add_terms);
+    bare_copy_twice(is_origin() ? exchange->result : NULL, is_origin() ? NULL : exchange->memory, exchange->answer,
+                    memcpy);
+    bare_barrier();
+}
 
 void bench_group(void)
 {
@@ -14,5 +25,5 @@ void bench_group(void)
         {CREATED, FETCH_AND_OP, 8, .sync = FLUSH},
         {CREATED, PUT, 4 << 10, .sync = FENCE, .strided = true},
     };
-    run_rows(rows, sizeof rows / sizeof *rows);
+    run_rows_and_floors(rows, sizeof rows / sizeof *rows, ask_in_turn);
 }

@@ -1,12 +1,9 @@
 /* One-sided communication between two ranks of a node.
  * floor: cached streaming returning
  */
-#include <stdatomic.h>
+#include "test/bench/window-floors.h"
 
-#include "test/bench/bare.h"
-#include "test/bench/windows.h"
-
-enum { MANY = 10000, LIVE_WINDOWS = 1000, WINDOW_SIZE = 64 << 10, LARGEST_FLOOR = 4 << 20 };
+enum { MANY = 10000, LIVE_WINDOWS = 1000, WINDOW_SIZE = 64 << 10 };
 
 static const row_t rows[] = {
     {ALLOCATED, PUT, 8, .sync = FLUSH},
@@ -53,81 +50,15 @@ static const row_t rows[] = {
     {DYNAMIC, COMPARE_AND_SWAP, 8, .sync = FLUSH},
 };
 
-#if defined(__x86_64__)
-__attribute__((target_clones("avx512f", "default")))
-#endif
-static void *
-add(void *to, const void *terms, size_t length)
+static void ask_in_shared_memory(const row_t *row, const exchange_t *exchange)
 {
-    typedef double line_t __attribute__((vector_size(LINE_DOUBLES * sizeof(double)), aligned(sizeof(double))));
-    size_t i = 0;
-    for (; i + LINE_DOUBLES <= length / sizeof(double); i += LINE_DOUBLES) {
-        *(line_t *)((double *)to + i) += *(const line_t *)((const double *)terms + i);
-    }
-    for (; i < length / sizeof(double); i++) {
-        ((double *)to)[i] += ((const double *)terms)[i];
-    }
-    return to;
-}
-
-/* The copy or the sum, between the atomic instructions that a lock or a flush needs. */
-static void access_in_bare_memory(const row_t *row, char *memory, const void *operand, void *result)
-{
-    static _Atomic uint64_t word;
-    const bool locks = row->sync == LOCK || row->sync == EXCLUSIVE;
-    if (locks || row->operation >= ACCUMULATE) {
-        atomic_fetch_add(&word, 1);
-    }
-    if (row->operation == GET || row->operation == GET_ACCUMULATE) {
-        memcpy(result, memory, row->size);
-    }
-    if (row->operation == PUT) {
-        memcpy(memory, operand, row->size);
-    } else if (row->operation <= GET_ACCUMULATE && row->operation != GET && row->size > sizeof word) {
-        add(memory, operand, row->size);
-    }
-    if (locks || (row->operation == PUT && row->sync == FLUSH)) {
-        atomic_fetch_add(&word, 1);
-    }
-}
-
-/* Private memory takes a question and an answer. */
-static void access_by_bare_messages(const row_t *row, char *memory, const void *operand, void *result)
-{
-    const size_t question = row->operation == GET ? 0 : row->size;
-    const size_t answer = row->operation == PUT || row->operation == ACCUMULATE ? 0 : row->size;
     if (is_origin()) {
-        bare_send(operand, question);
-        bare_recv(result, answer);
+        bare_send(exchange->operand, exchange->question);
+        bare_recv(exchange->result, exchange->answer);
     } else {
-        bare_move(NULL, 0, memory, question, row->operation == PUT ? memcpy : add);
-        bare_send(memory, answer);
+        bare_move(NULL, 0, exchange->memory, exchange->question, row->operation == PUT ? memcpy : add_terms);
+        bare_send(exchange->memory, exchange->answer);
     }
-}
-
-/* Strided data counts as contiguous. */
-static void time_floor(const row_t *row, char *shared)
-{
-    const bool is_private = row->flavour == CREATED || row->flavour == DYNAMIC;
-    char *memory = bench_allocate(row->size);
-    double *operand = bench_allocate(row->size);
-    double *result = bench_allocate(row->size);
-    for (bench_t bench = bench_start_floor(1, "%s", row_name(row)); bench_next(&bench);) {
-        if (is_origin() && row->operation != GET && row->operation < FETCH_AND_OP) {
-            renew_operand(operand, row->size, bench.round, LINE_DOUBLES);
-        }
-        if (is_private) {
-            access_by_bare_messages(row, memory, operand, result);
-        } else if (is_origin()) {
-            access_in_bare_memory(row, shared, operand, result);
-        }
-        if (!is_private && row->sync >= FENCE) {
-            bare_barrier();
-        }
-    }
-    free(result);
-    free(operand);
-    free(memory);
 }
 
 static void make_and_free(flavour_t flavour, int live)
@@ -174,13 +105,7 @@ static void many_requests(void)
 
 void bench_group(void)
 {
-    char *shared = bare_share(LARGEST_FLOOR);
-    for (const row_t *row = rows; row < rows + sizeof rows / sizeof *rows; row++) {
-        run_rows(row, 1);
-        if (row->sync != BURST) {
-            time_floor(row, shared);
-        }
-    }
+    run_rows_and_floors(rows, sizeof rows / sizeof *rows, ask_in_shared_memory);
     for (flavour_t flavour = ALLOCATED; flavour <= DYNAMIC; flavour++) {
         make_and_free(flavour, 1);
     }

@@ -52,7 +52,7 @@ static end_t sending;
 static end_t receiving;
 static uint64_t known_taken;
 static bool streams;
-static slot_t *arrivals;
+static slot_t *arrivals; /* of all ranks, of the even ones and of the odd ones */
 
 /* The loose buffers that this rank may write, as offsets from `lanes`; the last is the one that it read last. */
 static size_t held[2 * LOOSE_BUFFERS];
@@ -79,7 +79,7 @@ void bare_open(void)
     lanes = bare_share(2 * sizeof *lanes);
     sending.lane = &lanes[bench_rank % 2];
     receiving.lane = &lanes[1 - bench_rank % 2];
-    arrivals = bare_share(sizeof *arrivals);
+    arrivals = bare_share(3 * sizeof *arrivals);
     if (way != NULL && bench_rank < 2) {
         memset(sending.lane, 0, offsetof(lane_t, slots));
     }
@@ -90,10 +90,15 @@ void bare_open(void)
 
 void bare_barrier(void)
 {
-    static uint64_t awaited;
-    awaited += (uint64_t)bench_size;
+    static uint64_t meetings;
+    meetings++;
+    const int processor = bench_rank % 2;
+    const uint64_t sharers = (uint64_t)(bench_size + 1 - processor) / 2;
+    const bool is_last_here =
+        sharers == 1 || atomic_fetch_add(&arrivals[1 + processor].number, 1) + 1 == meetings * sharers;
+    const uint64_t awaited = meetings * (uint64_t)bench_size;
     for (uint64_t seen = atomic_fetch_add(&arrivals->number, 1) + 1; seen < awaited; seen = arrivals->number) {
-        if (bench_size > 2) {
+        if (!is_last_here) {
             sched_yield();
         }
     }
@@ -118,6 +123,20 @@ copy_lines(void *to, const void *from, size_t length)
 static bare_store_t *copier_for(size_t length)
 {
     return length < 2 * BENCH_KIB ? memcpy : copy_lines;
+}
+
+void bare_copy_twice(void *to, const void *from, size_t size, bare_store_t *store)
+{
+    static _Alignas(PAGE) char tray[LONGEST_PIECE];
+    for (size_t done = 0; done < size; done += sizeof tray) {
+        const size_t length = size - done < sizeof tray ? size - done : sizeof tray;
+        if (from != NULL) {
+            copier_for(length)(tray, (const char *)from + done, length);
+        }
+        if (to != NULL) {
+            (store == memcpy ? copier_for(length) : store)((char *)to + done, tray, length);
+        }
+    }
 }
 
 static void write_piece(char *to, const char *from, size_t length)

@@ -53,9 +53,10 @@ void board_open(void)
 
     const char *cpus = getenv("BENCH_CPUS");
     BENCH_REQUIRE(cpus != NULL && strchr(cpus, ',') != NULL && bench_size >= PROBE_RANKS);
-    size_t cpu = strtoul(bench_rank == 0 ? cpus : strchr(cpus, ',') + 1, NULL, 10);
+    size_t cpu = strtoul(bench_rank % 2 == 0 ? cpus : strchr(cpus, ',') + 1, NULL, 10);
     CPU_SET(cpu, &probe_cpu);
-    if (bench_size == PROBE_RANKS) {
+    /* Floors know which ranks share a processor. */
+    if (bench_size == PROBE_RANKS || getenv("BENCH_FLOOR") != NULL) {
         bind_to(&probe_cpu);
     }
 }
