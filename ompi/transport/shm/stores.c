@@ -1,11 +1,14 @@
 #include "ompi/transport/shm/stores.h"
 
+#include "opal/sys/compiler.h"
 #include "opal/sys/cpu.h"
 #include "opal/util/tunable.h"
 
 enum {
-    /* Timing a payload costs both sides some 100 ns. */
+    /* Timing a payload costs both sides some 100 ns. Long ones can afford it more often, and lose most by a choice that
+     * is out of date. */
     TIMED_EVERY = 32,
+    BYTES_PER_TIMING = 256 << 10,
     /* The worse way takes up to five times as long, so trying it this seldom loses under 2 %. */
     TRIED_EVERY = 256,
     /* The trial comes early in the period, so that a new pair soon knows both ways. */
@@ -31,8 +34,10 @@ ompi_probe_t ompi_stores_choose(ompi_stores_t *stores, const ompi_advice_t *advi
     /* Relaxed, here and below: either way of writing is correct. */
     const bool advised = (atomic_load_explicit(advice, memory_order_relaxed) >> class & 1) != 0;
     const bool is_trial = count % TRIED_EVERY == TRIAL_PHASE;
+    const unsigned often = BYTES_PER_TIMING >> (63 - __builtin_clzl(length));
+    const unsigned shift = (unsigned)__builtin_ctz(OPAL_MAX(OPAL_MIN(often, TIMED_EVERY), 1));
     /* The extra term moves the timing over all pieces of a message whose length divides the period. */
-    const bool is_timed = is_trial || (count + count / TIMED_EVERY) % TIMED_EVERY == 0;
+    const bool is_timed = is_trial || ((count + (count >> shift)) & ((1U << shift) - 1)) == 0;
     return (ompi_probe_t){.ticks = is_timed, .streaming = advised != is_trial};
 }
 
