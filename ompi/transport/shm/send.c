@@ -233,15 +233,15 @@ OPAL_INLINE bool send_pooled(ompi_shm_link_t *link, uint8_t type, ompi_header_t 
 static bool send_in_spare(ompi_shm_link_t *link, uint8_t type, ompi_header_t header, const ompi_data_t *data,
                           int64_t offset, size_t length)
 {
-    if ((length == link->spareless && link->spareless_news == ompi_spare_news) || !has_ring(link) ||
-        (data->bytes > LONGEST_IN_SPARES && link->messages_coming == 0)) {
+    if (!has_ring(link) || (data->bytes > LONGEST_IN_SPARES && link->messages_coming == 0)) {
         return false;
     }
     ompi_spare_t spare;
-    if (!ompi_spare_take(rank_of(link), length, &spare)) {
+    if (length == link->spareless || !ompi_spare_take(rank_of(link), length, &spare)) {
         link->spareless = (uint32_t)length;
-        link->spareless_news = ompi_spare_news;
-        return false;
+        if (!ompi_spare_pass_on(rank_of(link), length, &spare)) {
+            return false;
+        }
     }
     copy_out(ompi_pool_address(spare.owner, spare.offset), data, offset, length);
     ompi_cell_t *cell = ompi_shm_claim(link);

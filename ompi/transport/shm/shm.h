@@ -55,7 +55,6 @@ typedef struct ompi_shm_link {
     ompi_desk_t *desk;
     ompi_reader_t *reader; /* of its ring here, or NULL */
     uint32_t inbox_frames;
-    uint32_t spareless_news; /* ompi_spare_news when `spareless` was set */
     ompi_stores_t stores;
 } ompi_shm_link_t;
 

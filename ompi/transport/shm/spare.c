@@ -12,12 +12,19 @@ static uint32_t payloads;
 
 /* A rank on a ring comes to map the buffers of all others, which on a larger node would cost more than it gains. */
 enum { MOST_RANKS_IN_RING = 16 };
-uint32_t ompi_spare_news;
+
+/* Each payload along a chain pays for a vain search, and on a ring one of the last few suits. */
+enum { SEARCHED_FOR_RING = 4 };
 
 /* Filling a chain takes all buffers, at up to three times the cost. A pause of this many payloads makes that 1 %. */
 enum { CHAIN_PAUSE = 200 * OMPI_SPARES };
 static uint32_t paused_at = (uint32_t)-CHAIN_PAUSE;
-static uint64_t passed_on; /* own buffers that were put into play by a third rank's payload */
+
+/* Own buffers that a third rank's payload put into play, and when the last was. The end of a chain sends them home
+ * within so many payloads; those that come later have been round a ring. */
+enum { CHAIN_ECHO = 3 * PATIENCE };
+static uint64_t passed_on;
+static uint32_t passed_on_at;
 
 _Static_assert(OMPI_SPARES == 64, "a desk has one bit of a word for each spare buffer");
 
@@ -45,7 +52,6 @@ static void replace_oldest(ompi_spare_t spare)
 void ompi_spare_keep(ompi_spare_t spare)
 {
     spare.arrival = payloads++;
-    ompi_spare_news += ompi_segment.size <= MOST_RANKS_IN_RING;
     if (kept_count < OMPI_SPARES) {
         kept[next_place++ % OMPI_SPARES] = spare;
         kept_count++;
@@ -70,23 +76,27 @@ static bool take_own(ompi_spare_t *spare, bool passes_on)
     const uint64_t at_home = ~atomic_load_explicit(away, memory_order_acquire);
     if ((at_home & passed_on) != 0) {
         passed_on = 0;
-        paused_at = payloads;
+        paused_at = payloads - passed_on_at <= CHAIN_ECHO ? payloads : paused_at;
     }
     if (at_home == 0 || (passes_on && payloads - paused_at < CHAIN_PAUSE)) {
         return false;
     }
     const unsigned number = (unsigned)__builtin_ctzll(at_home);
     atomic_fetch_or_explicit(away, UINT64_C(1) << number, memory_order_relaxed);
-    passed_on |= (uint64_t)passes_on << number;
+    if (passes_on) {
+        passed_on |= UINT64_C(1) << number;
+        passed_on_at = payloads;
+    }
     spare->owner = (uint16_t)ompi_segment.rank;
     spare->offset = OMPI_SPARES_OFFSET + number * OMPI_SPARE_STRIDE;
     return true;
 }
 
-static bool take_latest(int peer, bool passes_on, size_t length, ompi_spare_t *spare_out)
+OPAL_INLINE bool take_latest(int peer, bool passes_on, size_t length, ompi_spare_t *spare_out)
 {
+    const unsigned searched = passes_on ? OPAL_MIN(kept_count, SEARCHED_FOR_RING) : kept_count;
     bool has_own = true;
-    for (unsigned age = 1; age <= kept_count; age++) {
+    for (unsigned age = 1; age <= searched; age++) {
         ompi_spare_t *spare = &kept[(next_place - age) % OMPI_SPARES];
         /* Lines that only one direction uses would be the slowest of all to write. */
         const bool is_alike = length <= spare->length + spare->length / 4 && spare->length <= length + length / 4;
@@ -106,6 +116,10 @@ static bool take_latest(int peer, bool passes_on, size_t length, ompi_spare_t *s
 
 bool ompi_spare_take(int peer, size_t length, ompi_spare_t *spare_out)
 {
-    return take_latest(peer, false, length, spare_out) ||
-           (ompi_segment.size <= MOST_RANKS_IN_RING && take_latest(peer, true, length, spare_out));
+    return take_latest(peer, false, length, spare_out);
+}
+
+bool ompi_spare_pass_on(int peer, size_t length, ompi_spare_t *spare_out)
+{
+    return ompi_segment.size <= MOST_RANKS_IN_RING && take_latest(peer, true, length, spare_out);
 }

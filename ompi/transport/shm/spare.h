@@ -29,13 +29,11 @@ static inline bool ompi_is_spare(uint32_t offset)
     return offset >= OMPI_SPARES_OFFSET;
 }
 
-/* Changes whenever a payload comes whose buffer may suit a rank other than its sender. */
-extern OPAL_HIDDEN uint32_t ompi_spare_news;
-
 /* Remembers a payload that has been read. */
 void ompi_spare_keep(ompi_spare_t spare);
 
-/* Takes a buffer for `length` bytes to `peer`, if one suits. */
+/* Take a buffer for `length` bytes to `peer`, if one suits: of those that came from there, or from another rank. */
 bool ompi_spare_take(int peer, size_t length, ompi_spare_t *spare_out);
+bool ompi_spare_pass_on(int peer, size_t length, ompi_spare_t *spare_out);
 
 #endif
