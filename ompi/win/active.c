@@ -1,8 +1,7 @@
 /* Active-target synchronisation. A target learns that accesses are done from a barrier or from a counter in its
  * control, each of which orders memory as a release and an acquire do. */
-#include <stdlib.h>
-
 #include "ompi/coll/coll.h"
+#include "ompi/object/memory.h"
 #include "ompi/transport/node.h"
 #include "ompi/win/channel.h"
 #include "ompi/win/server.h"
@@ -11,6 +10,16 @@ typedef struct ompi_members {
     int count;
     ompi_target_t *targets[];
 } members_t;
+
+static size_t members_size(int count)
+{
+    return sizeof(members_t) + (size_t)count * sizeof(ompi_target_t *);
+}
+
+static void free_members(members_t *members)
+{
+    ompi_memory_give(members, members_size(members->count));
+}
 
 int ompi_win_fence(int assertions, ompi_win_t *win)
 {
@@ -31,7 +40,7 @@ int ompi_win_fence(int assertions, ompi_win_t *win)
 /* Finds the targets that a group names. The caller frees them. */
 static int find_members(const ompi_group_t *group, ompi_win_t *win, members_t **members_out)
 {
-    members_t *members = malloc(sizeof *members + (size_t)group->size * sizeof members->targets[0]);
+    members_t *members = ompi_memory_take(members_size(group->size));
     if (members == NULL) {
         return ompi_error_no_memory();
     }
@@ -39,7 +48,7 @@ static int find_members(const ompi_group_t *group, ompi_win_t *win, members_t **
     for (int i = 0; i < group->size; i++) {
         const int rank = ompi_group_rank_of(win->comm->local_group, ompi_group_member(group, i));
         if (rank == MPI_UNDEFINED || (members->targets[i] = ompi_target_of(win, rank)) == NULL) {
-            free(members);
+            free_members(members);
             return rank == MPI_UNDEFINED
                        ? ompi_error(MPI_ERR_GROUP, "rank %d of group is not a member of the window", i)
                        : MPI_ERR_NO_MEM;
@@ -94,7 +103,7 @@ int ompi_win_post(const ompi_group_t *group, int assertions, ompi_win_t *win)
     }
     win->completions += (uint64_t)origins->count;
     win->posted = true;
-    free(origins);
+    free_members(origins);
     return MPI_SUCCESS;
 }
 
@@ -152,7 +161,7 @@ int ompi_win_complete(ompi_win_t *win)
         }
     }
     win->starts = NULL;
-    free(starts);
+    free_members(starts);
     return err ? err : ompi_win_take_failure(win);
 }
 

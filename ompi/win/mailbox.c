@@ -5,7 +5,9 @@
 #include "ompi/transport/node.h"
 #include "ompi/win/server.h"
 #include "opal/sys/memcheck.h"
+#include "opal/topo/topo.h"
 #include "opal/util/tunable.h"
+#include "orte/client/client.h"
 
 enum {
     /* The origin waits about as long as doing without the target would take. */
@@ -13,6 +15,9 @@ enum {
     NS_PER_EFFORT = 500,
     /* Where ranks outnumber processors, the target's turn comes no sooner than this much is done. */
     EFFORT_OF_A_TURN = 16,
+    /* With up to this many on each, it comes sooner than an update is done. */
+    FEW_SHARERS = 4,
+    EFFORT_OF_A_SHORT_TURN = 5,
     LOOKS_PER_CLOCK_READING = 8,
     /* How many fruitless looks at its mailboxes a target makes before it waits for a knock again. */
     MOST_IDLE_LOOKS = 4096,
@@ -78,6 +83,10 @@ int ompi_mailer_open(ompi_mailer_t *mailer, ompi_win_t *win, ompi_target_t *targ
     const int local_rank = ompi_comm_peer(win->comm, target->rank)->local_rank;
     *mailer = (ompi_mailer_t){{win, target, .pid = ompi_shm_reachable_pid(local_rank)}, .local_rank = local_rank};
     mailer->is_crowded = ompi_progress_state.yields && mailer->site.pid != 0;
+    if (mailer->is_crowded) {
+        const bool has_few = orte_job.local_size <= FEW_SHARERS * opal_topo_affinity_count(0);
+        mailer->effort_of_a_turn = has_few ? EFFORT_OF_A_SHORT_TURN : EFFORT_OF_A_TURN;
+    }
     mailer->mailbox = opal_heap_allocate(sizeof *mailer->mailbox, &mailer->block);
     if (mailer->mailbox == NULL) {
         return ompi_error_no_memory();
@@ -97,7 +106,7 @@ static void carry_out(const ompi_mailer_t *mailer, ompi_letter_t *letter)
 void ompi_mailer_post(ompi_mailer_t *mailer, uint64_t number, ompi_letter_t *letter)
 {
     mailbox_t *mailbox = mailer->mailbox;
-    if (mailer->is_crowded && letter->effort <= EFFORT_OF_A_TURN && claim(mailbox, number)) {
+    if (mailer->is_crowded && letter->effort <= mailer->effort_of_a_turn && claim(mailbox, number)) {
         letter->slot = NULL;
         carry_out(mailer, letter);
         end_claim(mailbox, number);

@@ -57,7 +57,8 @@ typedef struct ompi_mailer {
     ompi_site_t site; /* its pid is 0 without cross-process copies */
     int local_rank;
     struct ompi_mailbox *mailbox;
-    bool is_crowded; /* ranks outnumber processors, so the origin does alone what takes little effort */
+    bool is_crowded;           /* ranks outnumber processors, so the origin does alone what takes little effort */
+    uint32_t effort_of_a_turn; /* the most that counts as little */
     opal_block_t block;
     uint64_t collected;
     unsigned looks;

@@ -2,7 +2,7 @@
  *
  * The pool is a circle of blocks. The sender fills a block piece by piece; receivers count the pieces that they are
  * done with, and a block whose counts agree is free again. The circle is wider than a reader's L2 cache, so that
- * writing a line seldom has to take it away from the reader. */
+ * writing a line seldom has to take it away from the reader. Blocks beyond it serve when all of it is in use. */
 #ifndef OMPI_TRANSPORT_SHM_POOL_H
 #define OMPI_TRANSPORT_SHM_POOL_H
 
