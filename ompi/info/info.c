@@ -1,12 +1,12 @@
 #include "ompi/info/info.h"
 
 #include <limits.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "ompi/object/memory.h"
 #include "opal/util/text.h"
 
 typedef struct entry {
@@ -19,7 +19,13 @@ typedef struct entry {
 } entry_t;
 
 /* With four buckets for each entry, few lookups follow a chain. */
-enum { BUCKETS_PER_ENTRY = 4, FIRST_CAPACITY = 8, WORD = sizeof(uint64_t), HALF_WORD = sizeof(uint32_t) };
+enum {
+    BUCKETS_PER_ENTRY = 4,
+    FIRST_CAPACITY = 8,
+    FIRST_ROOM = 512,
+    WORD = sizeof(uint64_t),
+    HALF_WORD = sizeof(uint32_t)
+};
 
 struct ompi_info {
     ompi_object_t object;
@@ -28,6 +34,8 @@ struct ompi_info {
     entry_t **entries; /* in the order of insertion; the buckets share this allocation */
     entry_t **buckets;
     entry_t *first_entries[FIRST_CAPACITY * (1 + BUCKETS_PER_ENTRY)]; /* serve as that allocation while they suffice */
+    size_t room_used;
+    alignas(entry_t) char room[FIRST_ROOM]; /* for the first entries that are set */
 };
 
 typedef struct {
@@ -41,9 +49,11 @@ static size_t entry_size(size_t key_length, size_t value_length)
     return sizeof(entry_t) + key_length + value_length + 2;
 }
 
-static void free_entry(entry_t *entry)
+static void free_entry(const ompi_info_t *info, entry_t *entry)
 {
-    ompi_memory_give(entry, entry_size(entry->key_length, (size_t)entry->value_length));
+    if ((uintptr_t)entry - (uintptr_t)info->room >= sizeof info->room) {
+        free(entry);
+    }
 }
 
 static void free_entries(const ompi_info_t *info)
@@ -57,10 +67,10 @@ static void destroy(ompi_object_t *object)
 {
     ompi_info_t *info = (ompi_info_t *)object;
     for (int i = 0; i < info->count; i++) {
-        free_entry(info->entries[i]);
+        free_entry(info, info->entries[i]);
     }
     free_entries(info);
-    ompi_memory_give(info, sizeof *info);
+    free(info);
 }
 
 static const ompi_object_class_t info_class = {OMPI_KIND_INFO, destroy};
@@ -174,7 +184,7 @@ static int discard(ompi_info_t *info, entry_t *entry)
     for (int left = info->count; left > 1; left -= left / 2) {
         position += info->entries[position + left / 2]->serial <= entry->serial ? left / 2 : 0;
     }
-    free_entry(entry);
+    free_entry(info, entry);
     return position;
 }
 
@@ -209,7 +219,7 @@ static bool grow(ompi_info_t *info)
 
 int ompi_info_create(ompi_info_t **info_out)
 {
-    ompi_info_t *info = ompi_memory_take(sizeof *info);
+    ompi_info_t *info = malloc(sizeof *info);
     if (info == NULL) {
         return ompi_error_no_memory();
     }
@@ -220,6 +230,7 @@ int ompi_info_create(ompi_info_t **info_out)
     }
     info->count = 0;
     info->capacity = 0;
+    info->room_used = 0;
     info->entries = info->first_entries;
     *info_out = info;
     return MPI_SUCCESS;
@@ -238,8 +249,15 @@ int ompi_info_finish(int err, ompi_info_t *info, ompi_info_t **info_out)
 /* Room for an entry and its place, or NULL. */
 static entry_t *allocate_entry(ompi_info_t *info, size_t key_length, size_t value_length)
 {
-    return (size_t)info->count < info->capacity || grow(info) ? ompi_memory_take(entry_size(key_length, value_length))
-                                                              : NULL;
+    if ((size_t)info->count >= info->capacity && !grow(info)) {
+        return NULL;
+    }
+    const size_t size = OPAL_ROUND_UP(entry_size(key_length, value_length), alignof(entry_t));
+    if (size > sizeof info->room - info->room_used) {
+        return malloc(size);
+    }
+    info->room_used += size;
+    return (entry_t *)(info->room + info->room_used - size);
 }
 
 int ompi_info_set(ompi_info_t *info, const char *key, const char *value)

@@ -1,6 +1,7 @@
 #include "ompi/object/errcode.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,18 @@ static const struct predefined {
 #include "ompi/object/errcode.def"
 #undef CLASS
 };
+
+/* Any thread may use error codes, at any level of thread support. So the tables here have a lock of their own, which
+ * HOLD_LOCK takes until the end of its block. It is recursive, since the public functions call each other. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static void unlock(const int *unused)
+{
+    (void)unused;
+    pthread_mutex_unlock(&lock);
+}
+
+#define HOLD_LOCK const int held __attribute__((cleanup(unlock), unused)) = pthread_mutex_lock(&lock)
 
 /* The latest report of each class. */
 static char reports[OPAL_COUNT_OF(predefined)][MPI_MAX_ERROR_STRING];
@@ -57,6 +70,7 @@ static bool is_added_class(int code)
 
 void ompi_errcode_report(int code, const char *function, char text[MPI_MAX_ERROR_STRING])
 {
+    HOLD_LOCK;
     const struct predefined *class = find_predefined(code);
     const char *particulars = ompi_error_text(code);
     if (class == NULL) {
@@ -81,6 +95,7 @@ void ompi_errcode_report(int code, const char *function, char text[MPI_MAX_ERROR
 
 void ompi_errcode_describe(int code, char text[MPI_MAX_ERROR_STRING])
 {
+    HOLD_LOCK;
     const struct predefined *class = find_predefined(code);
     const added_t *entry = find_added(code);
     if (class == NULL && entry != NULL && entry->string != NULL) {
@@ -98,6 +113,7 @@ void ompi_errcode_describe(int code, char text[MPI_MAX_ERROR_STRING])
 
 int ompi_errcode_get_class(int code, int *class)
 {
+    HOLD_LOCK;
     const added_t *entry = find_added(code);
     if (entry == NULL && find_predefined(code) == NULL) {
         return ompi_error(MPI_ERR_ARG, "errorcode is %d, which is not an error code", code);
@@ -108,6 +124,7 @@ int ompi_errcode_get_class(int code, int *class)
 
 int ompi_errcode_get_string(int code, char *string, int *length)
 {
+    HOLD_LOCK;
     int class = 0;
     const int err = ompi_errcode_get_class(code, &class);
     if (err != MPI_SUCCESS) {
@@ -144,6 +161,7 @@ static int append(int class, int *code)
 
 int ompi_errcode_add_class(int *class)
 {
+    HOLD_LOCK;
     const int err = append(FIRST_ADDED + added_count, class);
     if (err == MPI_SUCCESS) {
         ompi_errcode_last_class = *class;
@@ -153,6 +171,7 @@ int ompi_errcode_add_class(int *class)
 
 int ompi_errcode_add_code(int class, int *code)
 {
+    HOLD_LOCK;
     if (class == MPI_SUCCESS || (!is_added_class(class) && find_predefined(class) == NULL)) {
         return ompi_error(MPI_ERR_ARG, "errorclass is %d, which is not an error class", class);
     }
@@ -165,6 +184,7 @@ int ompi_errcode_add_code(int class, int *code)
 
 int ompi_errcode_add_string(int code, const char *string)
 {
+    HOLD_LOCK;
     added_t *entry = find_added(code);
     if (entry == NULL) {
         return ompi_error(MPI_ERR_ARG, "errorcode is %d, which the program has not added", code);
@@ -201,6 +221,7 @@ static int remove_entry(added_t *entry, int code)
 
 int ompi_errcode_remove_class(int class)
 {
+    HOLD_LOCK;
     added_t *entry = find_added(class);
     if (entry == NULL || entry->class != class) {
         return ompi_error(MPI_ERR_ARG, "errorclass is %d, which MPI_Add_error_class has not returned", class);
@@ -213,6 +234,7 @@ int ompi_errcode_remove_class(int class)
 
 int ompi_errcode_remove_code(int code)
 {
+    HOLD_LOCK;
     added_t *entry = find_added(code);
     if (entry == NULL || entry->class == code) {
         return ompi_error(MPI_ERR_ARG, "errorcode is %d, which MPI_Add_error_code has not returned", code);
@@ -222,6 +244,7 @@ int ompi_errcode_remove_code(int code)
 
 int ompi_errcode_remove_string(int code)
 {
+    HOLD_LOCK;
     added_t *entry = find_added(code);
     if (entry == NULL || entry->string == NULL) {
         return ompi_error(MPI_ERR_ARG, "errorcode is %d, to which the program has not added a string", code);

@@ -85,7 +85,7 @@ int ompi_errhandler_set(ompi_object_t *object, ompi_errhandler_t *errhandler)
 int ompi_errhandler_get(const ompi_object_t *object, ompi_errhandler_t **errhandler_out)
 {
     *errhandler_out = ompi_errhandler_of(object);
-    ompi_object_retain(OMPI_OBJECT(*errhandler_out));
+    ompi_errhandler_retain(*errhandler_out);
     return MPI_SUCCESS;
 }
 

@@ -48,6 +48,7 @@ typedef struct ompi_slot {
 
 _Static_assert(sizeof(ompi_slot_t) == OMPI_KINDS, "a key's low bits are also the distance to its slot");
 
+/* The top four bits of a value that claims to be a handle are lost. No pointer has them set. */
 static inline uint64_t ompi_handle_key(uintptr_t handle, ompi_kind_t kind)
 {
     return (uint64_t)handle * OMPI_KINDS + kind;
@@ -102,15 +103,14 @@ static inline void ompi_handle_set_kind(uint32_t handle, ompi_kind_t kind)
 
 extern OPAL_HIDDEN ompi_slot_t *ompi_handle_free_slots;
 
-/* A slot that was never used, or NULL. */
+/* A slot that was never used, or NULL. Any thread may ask. */
 ompi_slot_t *ompi_handle_new_slot(void);
 
-/* Gives `item` a handle. Returns 0, having recorded an MPI_ERR_NO_MEM, if there is none to be had. */
-OPAL_MUST_CHECK static inline uint32_t ompi_handle_open(ompi_kind_t kind, void *item)
+OPAL_INLINE uint32_t ompi_handle_open_from(ompi_slot_t **free_slots, ompi_kind_t kind, void *item)
 {
-    ompi_slot_t *slot = ompi_handle_free_slots;
+    ompi_slot_t *slot = *free_slots;
     if (OPAL_LIKELY(slot != NULL)) {
-        ompi_handle_free_slots = slot->next_free;
+        *free_slots = slot->next_free;
     } else if ((slot = ompi_handle_new_slot()) == NULL) {
         return 0;
     }
@@ -119,6 +119,12 @@ OPAL_MUST_CHECK static inline uint32_t ompi_handle_open(ompi_kind_t kind, void *
     slot->key += kind;
     slot->item = item;
     return handle;
+}
+
+/* Gives `item` a handle. Returns 0, having recorded an MPI_ERR_NO_MEM, if there is none to be had. */
+OPAL_MUST_CHECK static inline uint32_t ompi_handle_open(ompi_kind_t kind, void *item)
+{
+    return ompi_handle_open_from(&ompi_handle_free_slots, kind, item);
 }
 
 void ompi_handle_open_predefined(uint32_t handle, ompi_kind_t kind, void *item);
@@ -131,17 +137,25 @@ static inline uint32_t ompi_handle_successor(uint32_t handle)
     return ((next & 3 * step) == 0 ? next + step : next) & INT32_MAX;
 }
 
-static inline void ompi_handle_close(uint32_t handle)
+OPAL_INLINE void ompi_handle_close_to(ompi_slot_t **free_slots, uint32_t handle)
 {
     ompi_slot_t *slot = ompi_handle_slot(handle);
     if (OPAL_LIKELY(handle >= OMPI_HANDLE_CHUNK_SLOTS)) {
-        *slot = (ompi_slot_t){ompi_handle_key(ompi_handle_successor(handle), OMPI_KIND_NONE),
-                              .next_free = ompi_handle_free_slots};
-        ompi_handle_free_slots = slot;
+        *slot = (ompi_slot_t){ompi_handle_key(ompi_handle_successor(handle), OMPI_KIND_NONE), .next_free = *free_slots};
+        *free_slots = slot;
     } else {
         *slot = (ompi_slot_t){0};
     }
 }
+
+static inline void ompi_handle_close(uint32_t handle)
+{
+    ompi_handle_close_to(&ompi_handle_free_slots, handle);
+}
+
+/* The same two for threads that may not hold the library's lock. Their slots are kept apart. */
+OPAL_MUST_CHECK uint32_t ompi_handle_open_apart(ompi_kind_t kind, void *item);
+void ompi_handle_close_apart(uint32_t handle);
 
 /* A handle as the user holds it; it converts to any of the MPI handle types. */
 static inline void *ompi_handle_to_user(uint32_t handle)

@@ -11,9 +11,17 @@ _Thread_local ompi_function_t *ompi_callback_adapted __attribute__((tls_model("i
 
 ompi_kept_blocks_t ompi_kept_blocks[OMPI_MEMORY_SIZES];
 
+pthread_mutex_t ompi_errhandlers_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool is_for_any_thread(const ompi_object_class_t *class)
+{
+    return class->kind == OMPI_KIND_INFO || class->kind == OMPI_KIND_ERRHANDLER;
+}
+
 int ompi_object_init(ompi_object_t *object, const ompi_object_class_t *class)
 {
-    const uint32_t handle = ompi_handle_open(OMPI_KIND_NONE, object);
+    const uint32_t handle = is_for_any_thread(class) ? ompi_handle_open_apart(OMPI_KIND_NONE, object)
+                                                     : ompi_handle_open(OMPI_KIND_NONE, object);
     if (handle == 0) {
         return MPI_ERR_NO_MEM;
     }
@@ -31,12 +39,34 @@ void ompi_object_destroy(ompi_object_t *object)
 {
     char *name = object->name;
     ompi_errhandler_t *errhandler = object->errhandler;
-    ompi_handle_close(object->handle);
+    if (is_for_any_thread(object->class)) {
+        ompi_handle_close_apart(object->handle);
+    } else {
+        ompi_handle_close(object->handle);
+    }
     object->class->destroy(object);
     if (name != NULL) {
         free(name);
     }
-    ompi_object_release(OMPI_OBJECT(errhandler));
+    ompi_errhandler_release(errhandler);
+}
+
+void ompi_errhandler_retain(ompi_errhandler_t *errhandler)
+{
+    if (errhandler != NULL) {
+        const bool guarded = ompi_object_guard(OMPI_OBJECT(errhandler));
+        ompi_object_retain(OMPI_OBJECT(errhandler));
+        ompi_object_unguard(guarded);
+    }
+}
+
+void ompi_errhandler_release(ompi_errhandler_t *errhandler)
+{
+    if (errhandler != NULL) {
+        const bool guarded = ompi_object_guard(OMPI_OBJECT(errhandler));
+        ompi_object_release(OMPI_OBJECT(errhandler));
+        ompi_object_unguard(guarded);
+    }
 }
 
 int ompi_object_set_name(ompi_object_t *object, const char *name)
@@ -62,9 +92,7 @@ int ompi_object_get_name(const ompi_object_t *object, char *name, int *length)
 
 void ompi_object_set_errhandler(ompi_object_t *object, ompi_errhandler_t *errhandler)
 {
-    if (errhandler != NULL) {
-        ompi_object_retain(OMPI_OBJECT(errhandler));
-    }
-    ompi_object_release(OMPI_OBJECT(object->errhandler));
+    ompi_errhandler_retain(errhandler);
+    ompi_errhandler_release(object->errhandler);
     object->errhandler = errhandler;
 }

@@ -1,9 +1,15 @@
 /* The header that every counted MPI object starts with. All of it is guarded by the library's lock.
  *
  * An engine that returns an object returns a reference. The binding exports it, which makes the handle valid; when the
- * user frees the handle it is stale at once, though the object lives while anything refers to it. */
+ * user frees the handle it is stale at once, though the object lives while anything refers to it.
+ *
+ * At any level of thread support, any thread may create and free info objects and error handlers, although the lock is
+ * then not taken. So these use nothing that it guards. An info object has one owner; the counts of an error handler,
+ * which the objects that have it share, have a lock of their own. */
 #ifndef OMPI_OBJECT_OBJECT_H
 #define OMPI_OBJECT_OBJECT_H
+
+#include <pthread.h>
 
 #include "ompi/object/arguments.h"
 #include "ompi/object/handle.h"
@@ -67,15 +73,36 @@ static inline void ompi_object_release(ompi_object_t *object)
     }
 }
 
+/* Bracket a change to the counts of an object that may be an error handler. */
+extern OPAL_HIDDEN pthread_mutex_t ompi_errhandlers_lock;
+
+static inline bool ompi_object_guard(const ompi_object_t *object)
+{
+    const bool is_needed =
+        OPAL_UNLIKELY(object->class->kind == OMPI_KIND_ERRHANDLER) && !ompi_object_is_predefined(object);
+    return is_needed && pthread_mutex_lock(&ompi_errhandlers_lock) == 0;
+}
+
+static inline void ompi_object_unguard(bool guarded)
+{
+    if (guarded) {
+        pthread_mutex_unlock(&ompi_errhandlers_lock);
+    }
+}
+
 /* Turns one of the caller's references into one of the user's, and returns the handle. */
 static inline void *ompi_object_export(ompi_object_t *object)
 {
     if (ompi_object_is_predefined(object)) {
         /* Users need not free predefined handles, so theirs are not counted. */
         object->references--;
-    } else if (object->exports++ == 0) {
+        return ompi_handle_to_user(object->handle);
+    }
+    const bool guarded = ompi_object_guard(object);
+    if (object->exports++ == 0) {
         ompi_handle_set_kind(object->handle, object->class->kind);
     }
+    ompi_object_unguard(guarded);
     return ompi_handle_to_user(object->handle);
 }
 
@@ -85,18 +112,27 @@ static inline void ompi_object_revoke(ompi_object_t *object)
     if (ompi_object_is_predefined(object)) {
         return;
     }
+    const bool guarded = ompi_object_guard(object);
     if (--object->exports == 0) {
         ompi_handle_set_kind(object->handle, OMPI_KIND_NONE);
     }
     ompi_object_release(object);
+    ompi_object_unguard(guarded);
 }
 
 /* Returns a handle for a callback: it is valid until ompi_object_revoke, even if the user has freed the object. */
 static inline void *ompi_object_lend(ompi_object_t *object)
 {
+    if (ompi_object_is_predefined(object)) {
+        return ompi_handle_to_user(object->handle);
+    }
     ompi_object_retain(object);
     return ompi_object_export(object);
 }
+
+/* For the references that objects and engines hold to an error handler. Both accept NULL. */
+void ompi_errhandler_retain(ompi_errhandler_t *errhandler);
+void ompi_errhandler_release(ompi_errhandler_t *errhandler);
 
 /* Names are cut to MPI_MAX_OBJECT_NAME, and lose trailing spaces. */
 OPAL_MUST_CHECK int ompi_object_set_name(ompi_object_t *object, const char *name);

@@ -229,6 +229,10 @@ static void hold_for_opener(channel_t *channel)
     if (channel->marked++ == 0) {
         channel->release.run = release_marked;
         ompi_task_submit(&channel->release);
+        if (ompi_lock_is_shared()) {
+            /* A thread that waits for the request may be asleep. */
+            ompi_progress_wake();
+        }
     } else if (channel->marked == channel->partitions) {
         opal_list_remove(&channel->release.link);
         channel->pending -= channel->partitions - 1;
