@@ -25,8 +25,10 @@ enum {
     /* Tasks that watch a clock, and memory that users write without ringing, are looked at this often. */
     LONGEST_SLEEP_NS = 50 * 1000 * 1000,
     NS_PER_MICROSECOND = 1000,
-    /* A rank that waits again within this time is bound by communication. */
-    FREQUENT_WAITS_NS = 1000 * 1000,
+    /* A rank whose waits begin or get on this often within this time is bound by communication. Others are best left
+     * to the kernel, which knows who has work. */
+    FREQUENT_WAITS = 8,
+    FREQUENT_WAITS_NS = 2 * 1000 * 1000,
     /* After a move it stays put for this many times as long as the move took, in case that processor is taken. */
     MOVE_PATIENCE = 32,
     /* Programs also test between small pieces of work. This many tests take a third of the time of one yield. */
@@ -176,15 +178,18 @@ bool ompi_progress(void)
 static OPAL_NOINLINE void spread_out(void)
 {
     static int share = -1;
-    static int64_t last_look;
+    static int waits;
+    static int64_t first_wait;
     static int64_t next_move;
     if (sched_getcpu() == share) {
         return;
     }
     const int64_t now = opal_clock_ns();
-    const bool waits_often = now - last_look < FREQUENT_WAITS_NS;
-    last_look = now;
-    if (waits_often && now >= next_move) {
+    if (now - first_wait >= FREQUENT_WAITS_NS) {
+        first_wait = now;
+        waits = 0;
+    }
+    if (++waits >= FREQUENT_WAITS && now >= next_move) {
         share = opal_topo_visit(orte_job.local_rank, orte_job.local_size);
         next_move = now + (opal_clock_ns() - now) * MOVE_PATIENCE;
     }
@@ -211,16 +216,19 @@ static inline void describe_if_asked(bool waits)
 }
 
 /* Requests that have just completed are mostly followed by new ones, which need the other ranks to run. */
-static bool is_time_to_yield(void)
+static OPAL_NOINLINE void yield_now_and_then(void)
 {
     static unsigned fruitless;
     static uint64_t completions;
     if (completions == ompi_request_completions && ++fruitless < TESTS_PER_YIELD) {
-        return false;
+        return;
+    }
+    if (completions != ompi_request_completions) {
+        spread_out();
     }
     fruitless = 0;
     completions = ompi_request_completions;
-    return true;
+    stand_aside(true);
 }
 
 void ompi_progress_test(void)
@@ -229,9 +237,8 @@ void ompi_progress_test(void)
         return;
     }
     describe_if_asked(false);
-    if (ompi_progress_state.yields && is_time_to_yield()) {
-        spread_out();
-        stand_aside(true);
+    if (ompi_progress_state.yields) {
+        yield_now_and_then();
     }
 }
 
@@ -291,6 +298,9 @@ void ompi_wait_step(ompi_wait_t *wait)
 {
     if (make_pass()) {
         *wait = (ompi_wait_t){0};
+        if (ompi_progress_state.yields) {
+            spread_out();
+        }
         if (OPAL_UNLIKELY(ompi_lock_is_shared()) && ompi_lock_is_wanted()) {
             stand_aside(false);
         }
