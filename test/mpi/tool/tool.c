@@ -197,7 +197,7 @@ static unsigned long long read_pvar(MPI_T_pvar_session session, MPI_T_pvar_handl
     return value;
 }
 
-TEST(each_handle_counts_only_while_it_is_started)
+static void count_early_messages(void)
 {
     int index = -1;
     int count = 0;
@@ -237,6 +237,19 @@ TEST(each_handle_counts_only_while_it_is_started)
     CHECK_OK(MPI_T_pvar_session_free(&sessions[1]));
     CHECK_EQUAL(MPI_T_pvar_start(sessions[0], handles[1]), MPI_T_ERR_INVALID_HANDLE);
     CHECK_OK(MPI_T_pvar_session_free(&sessions[0]));
+}
+
+/* Other ranks keep quiet meanwhile, since their messages for the next barrier would be counted too. */
+TEST(each_handle_counts_only_while_it_is_started)
+{
+    if (check_rank != 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
+    count_early_messages();
+    for (int rank = 1; rank < check_size; rank++) {
+        MPI_Send(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD);
+    }
 }
 
 TEST(events_and_their_source_are_described)
